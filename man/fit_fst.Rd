@@ -135,8 +135,9 @@ unfiltered sequences most of all, the two can differ.
 With diploid genotypes, \eqn{P(aa) = p^2 + f p (1 - p)}, and \eqn{f} is estimated with a uniform
 prior. For bare counts with a stated \code{inbreeding}, the likelihood sums over the genotypes that
 could have given them. Pooled reads are drawn from the \code{pool_size} gene copies of the data.
-Dominant markers say almost nothing about \eqn{f}, so unless it is stated the result is averaged
-over its prior.
+Dominant markers say almost nothing about \eqn{f}, so unless it is stated the model averages over
+its prior. The F-statistics then take it as 0, as \code{\link[=weir_cockerham]{weir_cockerham()}} does, which makes them too
+low for a species that selfs.
 }
 
 \section{Filters and linkage}{
