@@ -81,6 +81,26 @@ check_no_dots <- function(..., call = caller_env()) {
   }
 }
 
+# The first line of every print method. Figures are written with a decimal point whatever `OutDec`
+# is, since the comma marks thousands. `show()` passes `useS4`.
+start_print <- function(..., digits = NULL, useS4 = NULL, call = caller_env()) { # nolint
+  check_no_dots(..., call = call)
+  check_number(digits %||% 3, 1, 15, whole = TRUE, arg = "digits", call = call)
+  rlang::local_options(OutDec = ".", .frame = call)
+}
+
+# For `as.data.frame()` methods, to which `data.frame()` and other packages pass these arguments.
+check_table_dots <- function(..., optional, stringsAsFactors, call = caller_env()) { # nolint
+  check_no_dots(..., call = call)
+}
+
+note_unused_seed <- function(seed) {
+  if (!is.null(seed)) {
+    cli::cli_inform("{.arg seed} is not needed here, since nothing is drawn at random.",
+                    class = "fstbayes_message_unused")
+  }
+}
+
 resolve_seed <- function(seed, call = caller_env()) {
   largest <- .Machine$integer.max
   check_number(seed %||% sample.int(largest, 1), -largest, largest, TRUE, "seed", call)

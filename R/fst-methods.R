@@ -31,6 +31,7 @@ summary.fstbayes_fst <- function(object, prob = 0.95, ...) {
 #' @export
 as.data.frame.fstbayes_fst <- function(x, row.names = NULL, optional = FALSE, ..., # nolint
                                        prob = 0.95) {
+  check_table_dots(...)
   summary(x, prob)
 }
 

@@ -3,6 +3,7 @@
 #'   three, and as many as its SD calls for.
 #' @export
 print.fstbayes_fst <- function(x, prob = 0.95, digits = NULL, ...) {
+  start_print(..., digits = digits)
   table <- summary(x, prob)
   hierarchy <- hierarchy_of(x)
   units <- paste0(colnames(hierarchy), " (", format_count(apply(hierarchy, 2, max)), ")")

@@ -86,6 +86,7 @@ as_draws.population_fst <- function(x, ...) { # nolint: object_name_linter.
 
 #' @export
 print.population_fst <- function(x, digits = 3, ...) {
+  start_print(..., digits = digits)
   details <- details_of(x)
   convergence <- convergence_note(details$posterior, details$ess)
   write_wrapped(c(

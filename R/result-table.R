@@ -25,6 +25,7 @@ details_of <- function(result) {
 
 #' @export
 as.data.frame.fstbayes_table <- function(x, ...) {
+  check_table_dots(...)
   plain_table(x)
 }
 

@@ -1,7 +1,7 @@
 # Numbers, nouns and lists of names, as every message and printed result writes them.
 
 format_count <- function(x) {
-  format(x, big.mark = ",", scientific = FALSE, trim = TRUE)
+  format(x, big.mark = ",", decimal.mark = ".", scientific = FALSE, trim = TRUE)
 }
 
 with_noun <- function(number, noun) {
