@@ -39,9 +39,9 @@ check_number <- function(x, min = -Inf, max = Inf, whole = FALSE,
   invisible(x)
 }
 
-check_prob <- function(prob, call = caller_env()) {
+check_prob <- function(prob, call = caller_env(), arg = "prob") {
   if (!is_number(prob) || prob <= 0 || prob >= 1) {
-    abort_argument(prob, "a number between 0 and 1", "prob", call)
+    abort_argument(prob, "a number between 0 and 1", arg, call)
   }
   invisible(prob)
 }

@@ -2,9 +2,8 @@
 #'
 #' `print()` says which number to report, what the others mean and whether the chains converged.
 #' `summary()` and `as.data.frame()` give every variable of [fit_fst()] with its interval and
-#' diagnostics, `coef()` the posterior means, `confint()` the credible intervals, and
-#' `posterior::as_draws()`, `as.array()` and `as.matrix()` the draws themselves, so that bayesplot's
-#' plots take a fit.
+#' diagnostics. `posterior::as_draws()`, `as.array()` and `as.matrix()` give the draws themselves,
+#' so that bayesplot's plots take a fit. For `coef()` and `confint()`, see [estimates].
 #'
 #' @param object,x A result of [fit_fst()].
 #' @param ... Not used.
@@ -33,24 +32,6 @@ as.data.frame.fstbayes_fst <- function(x, row.names = NULL, optional = FALSE, ..
                                        prob = 0.95) {
   check_table_dots(...)
   summary(x, prob)
-}
-
-#' @rdname summary.fstbayes_fst
-#' @importFrom stats coef confint
-#' @export
-coef.fstbayes_fst <- function(object, ...) {
-  check_no_dots(...)
-  rlang::set_names(summary(object)$mean, object$variables)
-}
-
-#' @rdname summary.fstbayes_fst
-#' @param parm,level The variables' names, all by default, and the intervals' probability.
-#' @export
-confint.fstbayes_fst <- function(object, parm = object$variables, level = 0.95, ...) {
-  check_no_dots(...)
-  table <- summary(object, level)[find_names(parm, object$variables, "parm", environment()), ]
-  ends <- sprintf("%g %%", 100 * c(1 - level, 1 + level) / 2)
-  matrix(c(table$lower, table$upper), ncol = 2, dimnames = list(table$variable, ends))
 }
 
 #' @rdname summary.fstbayes_fst

@@ -3,8 +3,6 @@
 \name{summary.fstbayes_fst}
 \alias{summary.fstbayes_fst}
 \alias{as.data.frame.fstbayes_fst}
-\alias{coef.fstbayes_fst}
-\alias{confint.fstbayes_fst}
 \alias{as_draws.fstbayes_fst}
 \alias{as.array.fstbayes_fst}
 \alias{as.matrix.fstbayes_fst}
@@ -14,10 +12,6 @@
 \method{summary}{fstbayes_fst}(object, prob = 0.95, ...)
 
 \method{as.data.frame}{fstbayes_fst}(x, row.names = NULL, optional = FALSE, ..., prob = 0.95)
-
-\method{coef}{fstbayes_fst}(object, ...)
-
-\method{confint}{fstbayes_fst}(object, parm = object$variables, level = 0.95, ...)
 
 \method{as_draws}{fstbayes_fst}(x, ...)
 
@@ -36,8 +30,6 @@
 
 \item{row.names, optional}{Arguments of the generic, not used.}
 
-\item{parm, level}{The variables' names, all by default, and the intervals' probability.}
-
 \item{digits}{The significant digits of the leading estimate. By default there are at least
 three, and as many as its SD calls for.}
 }
@@ -49,9 +41,8 @@ there, and is not among the draws.
 \description{
 \code{print()} says which number to report, what the others mean and whether the chains converged.
 \code{summary()} and \code{as.data.frame()} give every variable of \code{\link[=fit_fst]{fit_fst()}} with its interval and
-diagnostics, \code{coef()} the posterior means, \code{confint()} the credible intervals, and
-\code{posterior::as_draws()}, \code{as.array()} and \code{as.matrix()} the draws themselves, so that bayesplot's
-plots take a fit.
+diagnostics. \code{posterior::as_draws()}, \code{as.array()} and \code{as.matrix()} give the draws themselves,
+so that bayesplot's plots take a fit. For \code{coef()} and \code{confint()}, see \link{estimates}.
 }
 \examples{
 fit <- fit_fst(gtrunchier, ~ locality / patch, seed = 1)
