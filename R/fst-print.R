@@ -12,15 +12,19 @@ print.fstbayes_fst <- function(x, prob = 0.95, digits = NULL, ...) {
     "Hierarchical F-statistics",
     paste0(with_noun(x$loci[["all"]], "locus"), "; levels: ", paste(units, collapse = " / ")),
     if (!x$converged) convergence_note(x, x$ess), x[["problems"]], "",
-    sprintf(
-      "%s = %s (%g%% credible interval %s to %s).",
-      if (table$variable[1] == "fst") "F_ST" else table$variable[1], figures(table$mean[1]),
-      100 * prob, figures(table$lower[1]), figures(table$upper[1])
-    ), ""
+    headline(table, prob, figures), ""
   ))
   writeLines(estimate_lines(x, table, prob, figures))
-  write_wrapped(c("", fst_notes(x, table)))
+  write_wrapped(c("", fit_caveats(x, table), computing_notes(x)))
   invisible(x)
+}
+
+headline <- function(table, prob, figures) {
+  sprintf(
+    "%s = %s (%g%% credible interval %s to %s).",
+    if (table$variable[1] == "fst") "F_ST" else table$variable[1], figures(table$mean[1]),
+    100 * prob, figures(table$lower[1]), figures(table$upper[1])
+  )
 }
 
 # Decimals enough for three digits of an estimate and two of its SD.
@@ -38,7 +42,8 @@ f_statistic_names <- function(levels) {
   c(fst = "F_ST", by_level, fis = "F_IS")
 }
 
-estimate_lines <- function(fit, table, prob, figures) {
+# What the variables that lead a fit mean, named by variable.
+variable_meanings <- function(fit) {
   levels <- names(fit$design$tier)
   among <- if (length(levels) > 1) {
     paste0("among ", levels, c("", paste(" within", levels[-length(levels)])))
@@ -50,7 +55,11 @@ estimate_lines <- function(fit, table, prob, figures) {
     if (length(among)) rlang::set_names(among, sprintf("theta[%s]", levels)),
     f = "inbreeding", gst = "Nei's G_ST of these samples"
   )
-  meanings <- c(statistics, parameters)
+  c(statistics, parameters)
+}
+
+estimate_lines <- function(fit, table, prob, figures) {
+  meanings <- variable_meanings(fit)
   table <- table[table$variable %in% names(meanings), ]
   column <- function(title, values) format(c(title, figures(values)), justify = "right")
   ends <- sprintf("%g%%", 100 * c(1 - prob, 1 + prob) / 2)
@@ -70,10 +79,14 @@ estimate_lines <- function(fit, table, prob, figures) {
 # Below this many blocks, Student's interval is at least 15% wider than the normal one.
 few_blocks <- 10
 
-fst_notes <- function(fit, table) {
+spread_units <- function(fit) {
+  if (isTRUE(fit[["spread"]]$linked)) "blocks of loci" else "loci"
+}
+
+# What a reader of the estimates must know.
+fit_caveats <- function(fit, table) {
   design <- fit$design
   spread <- fit[["spread"]]
-  units <- if (isTRUE(spread$linked)) "blocks of loci" else "loci"
   c(
     difference_note(fit, table),
     uninformed_notes(design$tier),
@@ -87,13 +100,18 @@ fst_notes <- function(fit, table) {
     if (isTRUE(spread$effective < few_blocks)) {
       sprintf(
         "The intervals are wide because the data have few independent %s: %s, worth %.1f %s.",
-        units, format_count(spread$blocks), spread$effective, "equal ones"
+        spread_units(fit), format_count(spread$blocks), spread$effective, "equal ones"
       )
-    },
+    }
+  )
+}
+
+computing_notes <- function(fit) {
+  c(
     if (!is.null(fit$widening)) {
       sprintf(
         "The spread over %s makes the interval of theta_II_star %.1f times the plain model's.",
-        units, fit$widening$factors[["theta_II_star"]]
+        spread_units(fit), fit$widening$factors[["theta_II_star"]]
       )
     },
     if (fit$model == "dirichlet" && isTRUE(fit$loci["collapsed"] > 0)) {

@@ -15,6 +15,7 @@ theme_fstbayes <- function() {
       panel.grid.minor = ggplot2::element_blank(),
       plot.background = ggplot2::element_rect(fill = "white", colour = NA),
       plot.caption.position = "plot",
+      plot.margin = ggplot2::margin(6, 14, 6, 6), # room for the last label of an axis
       legend.title = ggplot2::element_text(margin = ggplot2::margin(b = 8)),
       panel.spacing.x = ggplot2::unit(1, "lines"),
       strip.text = ggplot2::element_text(size = 11)

@@ -1,24 +1,5 @@
-# The parts of a report. Each `make(study)` gives its `items` for the page, its sentences for the
-# `methods` and the `sources` that they cite.
-
-report_sources <- c(
-  corander = paste(
-    "Corander J, Waldmann P, Sillanp\u00e4\u00e4 MJ (2003) Bayesian analysis of genetic",
-    "differentiation between populations. Genetics 163: 367-374."
-  ),
-  hudson = paste(
-    "Hudson RR, Slatkin M, Maddison WP (1992) Estimation of levels of gene flow from DNA sequence",
-    "data. Genetics 132: 583-589."
-  ),
-  song = paste(
-    "Song S, Dey DK, Holsinger KE (2006) Differentiation among populations with migration,",
-    "mutation, and drift: implications for genetic inference. Evolution 60: 1-12."
-  ),
-  weir = paste(
-    "Weir BS, Cockerham CC (1984) Estimating F-statistics for the analysis of population",
-    "structure. Evolution 38: 1358-1370."
-  )
-)
+# The parts of a report. Each `make(study)` gives its `items` for the page and its sentences for the
+# `methods`.
 
 counts_of_study <- function(study) {
   check_in_memory(study$fit, study$call)
@@ -30,37 +11,45 @@ stated_inbreeding <- function(fit) {
   if (fit$design$f > 0 && is.null(fit$counts$genotypes)) fit$design$f
 }
 
+interval_headings <- c(lower = "2.5%", upper = "97.5%")
+
+heat_map_height <- function(counts) {
+  min(3 + 0.25 * nrow(counts$strata), 6.5)
+}
+
 report_data <- function(study) {
   counts <- counts_of_study(study)
+  gone <- counts$set_aside
+  gone <- take_rows(gone, order(match(gone$what, c("population", "individual", "locus"))))
   list(
     items = list(
       printed_item(counts),
-      if (nrow(counts$set_aside)) {
-        table_item(counts$set_aside, "set-aside", "What reading and filtering set aside.", 10)
+      if (nrow(gone)) {
+        table_item(gone, "set-aside", "What reading and filtering set aside.",
+                   c(what = "What", name = "Name", reason = "Reason"), 10)
       }
     ),
-    methods = sprintf(
-      "The data were %s in %s, grouped as %s.", with_noun(nrow(counts$loci), "locus"),
-      with_noun(nrow(counts$strata), "population"), paste(names(counts$strata), collapse = " / ")
-    )
+    methods = data_methods(counts)
   )
 }
 
 report_checks <- function(study) {
-  counts <- counts_of_study(study)
-  checked <- check_data(counts, threads = study$threads)
-  flagged <- as.data.frame(checked)
+  x <- counts_of_study(study)
+  check <- tryCatch(
+    check_data(x, threads = study$threads),
+    fstbayes_error_limit = function(error) check_data(x, pairs = FALSE, threads = study$threads)
+  )
+  flagged <- as.data.frame(check)
   list(
     items = list(
-      printed_item(checked),
-      figure_item(plot(checked), "Checks of individuals, loci and pairs of individuals."),
-      if (nrow(flagged)) table_item(flagged, "flagged", "What was flagged, and not removed.", 10)
+      printed_item(check),
+      figure_item(plot(check), "Checks of the data. Coloured points were flagged.", 3.5),
+      if (nrow(flagged)) {
+        table_item(flagged, "flagged", "What was flagged, and not removed.",
+                   c(what = "What", name = "Name", problem = "Problem"), 10)
+      }
     ),
-    methods = if (has_calls(counts)) {
-      "The data were checked for missing calls, odd heterozygosity and close relatives."
-    } else {
-      "The loci were checked as far as counts without individuals' genotypes allow."
-    }
+    methods = checks_methods(check)
   )
 }
 
@@ -68,44 +57,50 @@ report_diversity <- function(study) {
   counts <- counts_of_study(study)
   diversity <- population_diversity(counts, blocks = study$blocks, threads = study$threads)
   table <- as.data.frame(diversity)
-  caption <- paste(
-    "Diversity, with unbiased expected heterozygosity (he) and rarefied allelic richness.",
-    "The CSV file has 95% intervals too."
+  headings <- c(
+    rlang::set_names(names(counts$strata), names(table)[seq_along(counts$strata)]),
+    individuals = "Individuals", ho = "H_O", he = "H_E", fis = "F_IS",
+    allelic_richness = "Allelic richness", private_alleles = "Private alleles"
   )
-  shown <- !grepl("_(lower|upper)$", names(table)) & !vapply(table, function(x) all(is.na(x)), NA)
+  caption <- c(
+    "Diversity of each population. H_E is the unbiased expected heterozygosity.",
+    if (!all(is.na(table$ho))) "H_O is the observed one.", "The CSV file has 95% intervals too."
+  )
   list(
     items = list(
-      table_item(table, "diversity", caption, 60, shown),
+      table_item(table, "diversity", caption, headings),
       figure_item(plot(diversity), "Diversity of each population, with 95% intervals.",
-                  rows = nrow(table))
+                  min(2 + 0.13 * nrow(table), 14))
     ),
-    methods = "Gene diversity was corrected for sample size, and allelic richness was rarefied."
+    methods = diversity_methods(diversity, counts)
   )
 }
 
 report_statistics <- function(study) {
   fit <- study$fit
+  table <- summary(fit)
+  meanings <- variable_meanings(fit)
+  leading <- table[table$variable %in% names(meanings), ]
+  figures <- estimate_format(table[1, ])
+  table$meaning <- unname(meanings[table$variable])
+  table <- table[order(is.na(table$meaning)), ]
+  caption <- c(
+    "Posterior means with 95% credible intervals.",
+    if (fit$variables[1] == "fst") {
+      "The F-statistics are the ones to report. The other rows are the model's parameters."
+    }
+  )
   list(
     items = list(
-      printed_item(fit),
-      figure_item(plot(fit), "Posterior densities of the leading estimates."),
-      table_item(summary(fit), "f-statistics", "Every variable, with its 95% interval.", 60)
+      if (!fit$converged) text_item(convergence_note(fit, fit$ess), "warning"),
+      text_item(fit[["problems"]], "warning"),
+      text_item(c(headline(leading, 0.95, figures), fit_caveats(fit, table))),
+      table_item(table, "f-statistics", caption,
+                 c(variable = "Variable", meaning = "Meaning", mean = "Mean", interval_headings),
+                 nrow(leading)),
+      figure_item(plot(fit), "Posterior densities of the leading estimates.")
     ),
-    methods = c(
-      if ("fst" %in% fit$variables) {
-        paste(
-          "F-statistics are ratios of the variance components of Weir and Cockerham (1984), with",
-          "intervals from their spread over", with_noun(fit$spread$blocks, "block"), "of loci."
-        )
-      },
-      sprintf(
-        'The model of Song et al. (2006) was fitted with the "%s" root, by %s, from seed %d.',
-        fit$model, c(mcmc = "MCMC", quadrature = "quadrature and MCMC")[[fit$method]], fit$seed
-      ),
-      if (fit$design$f > 0) sprintf("The inbreeding coefficient was taken as %g.", fit$design$f),
-      convergence_note(fit, fit$ess)
-    ),
-    sources = c("song", "weir")
+    methods = statistics_methods(fit)
   )
 }
 
@@ -113,118 +108,136 @@ report_tests <- function(study) {
   permutations <- 999
   tests <- test_differentiation(counts_of_study(study), permutations = permutations,
                                 seed = study$seed, threads = study$threads)
-  tested <- tests$level[!is.na(tests$p_value)]
+  headings <- c(source = "Source", df = "df", sum_squares = "Sum of squares", variance = "Variance",
+                percent = "%", phi = "\u03a6", p_value = "p")
+  caveats <- c(
+    sprintf("Differentiation by %s cannot be tested without the individuals' genotypes.",
+            tests$level)[is.na(tests$smallest_p)],
+    sprintf("There are too few units to test differentiation by %s: p cannot be below %.2g.",
+            tests$level, tests$smallest_p)[which(tests$smallest_p >= 0.05)]
+  )
   list(
     items = list(
-      printed_item(tests),
-      table_item(summary(tests), "amova", "Analysis of molecular variance.", 60)
+      table_item(summary(tests), "amova", c(
+        "Analysis of molecular variance, with permutation tests.",
+        "The total's \u03a6 is the overall F_ST."
+      ), headings),
+      text_item(caveats)
     ),
-    methods = c(
-      "The variance was divided among the levels by an analysis of molecular variance.",
-      if (length(tested)) {
-        sprintf("Differentiation by %s was tested with up to %d permutations of the units below.",
-                paste(tested, collapse = " and by "), permutations)
-      }
-    )
+    methods = tests_methods(tests, permutations)
   )
 }
 
 report_pairs <- function(study) {
-  pairs <- pairwise_fst(study$fit, blocks = study$blocks, threads = study$threads)
+  pairs <- pairwise_fst(study$fit, threads = study$threads)
   table <- as.data.frame(pairs)
+  headings <- c(first = "First", second = "Second", estimate = "F_ST", interval_headings,
+                p_value = "p", q_value = "q")
   list(
     items = list(
-      figure_item(plot(pairs), "Hudson's F_ST between populations.", height = 6.5),
-      table_item(table[order(-table$estimate), ], "pairs", "Pairs, the most different first.", 15)
+      text_item(sprintf("At a false discovery rate of 5%%, the data tell apart %s of %s.",
+                        format_count(sum(table$q_value <= 0.05, na.rm = TRUE)),
+                        with_noun(nrow(table), "pair"))),
+      figure_item(plot(pairs), "Hudson's F_ST between populations.", heat_map_height(study$fit)),
+      table_item(table[order(-table$estimate), ], "pairs",
+                 "Pairs of populations, the most different first.", headings, 15)
     ),
-    methods = "Pairwise F_ST is that of Hudson et al. (1992), with q-values over all pairs.",
-    sources = "hudson"
+    methods = pairs_methods
   )
 }
 
 report_groups <- function(study) {
-  groups <- fit_partition(counts_of_study(study), inbreeding = stated_inbreeding(study$fit),
-                          blocks = study$blocks, seed = study$seed, threads = study$threads)
+  counts <- counts_of_study(study)
+  groups <- fit_partition(
+    counts, inbreeding = if (!all(is_dominant(counts))) stated_inbreeding(study$fit),
+    blocks = study$blocks, seed = study$seed, threads = study$threads
+  )
   best <- best_partition(groups)
+  table <- data.frame(population = names(best), group = unname(best))
   list(
     items = list(
       printed_item(groups),
-      figure_item(plot(groups), "The probability that two samples are one population.",
-                  height = 6.5),
-      table_item(data.frame(population = names(best), group = unname(best)), "groups",
-                 "The most probable partition.", 15)
+      if (groups$method != "anneal") {
+        figure_item(plot(groups), "The probability that two samples are from one population.",
+                    heat_map_height(counts))
+      },
+      table_item(table[order(-tabulate(best)[best], best), ], "groups",
+                 "The most probable partition, the largest groups first.",
+                 c(population = "Population", group = "Group"), 15)
     ),
-    methods = sprintf(
-      'Partitions of the populations (Corander et al. 2003) were weighed under the "%s" model, %s.',
-      groups$model, if (groups$method == "exact") "exactly" else "by MCMC"
-    ),
-    sources = "corander"
+    methods = groups_methods(groups)
   )
 }
 
 report_outliers <- function(study) {
-  loci <- locus_fst(study$fit, seed = study$seed, threads = study$threads)
+  fdr <- 0.1
+  loci <- locus_fst(study$fit, threads = study$threads)
   table <- as.data.frame(loci)
-  shown <- !grepl("^(theta|lower|upper)_|^populations$", names(table))
+  called <- table$direction[table$q_value < fdr]
+  headings <- c(locus = "Locus", mean = "F_ST", interval_headings, direction = "Direction",
+                probability = "Probability", q_value = "q")
   list(
     items = list(
-      figure_item(plot(loci), sprintf(
-        "F_ST against heterozygosity. Of %s, %s had a q-value below 0.1.",
-        with_noun(nrow(table), "locus"), format_count(sum(table$q_value < 0.1))
+      text_item(sprintf(
+        "Of %s, %s had a higher F_ST than drift explains and %s a lower one, at q < %g.",
+        with_noun(nrow(table), "locus"), format_count(sum(called == "high")),
+        format_count(sum(called == "low")), fdr
       )),
-      if (length(table[["position"]])) figure_item(plot(loci, "genome"), "F_ST along the genome."),
-      table_item(table[order(table$q_value), ], "loci", "Loci, the likeliest outliers first.",
-                 10, shown)
+      figure_item(plot(loci, fdr = fdr), "Each locus's F_ST against its heterozygosity."),
+      if (length(called) && length(table[["position"]])) {
+        figure_item(plot(loci, "genome", fdr = fdr), "The q-values along the genome.", 3)
+      },
+      table_item(table[order(table$q_value, -table$probability), ], "loci",
+                 "Loci, the likeliest outliers first.", headings, min(max(length(called), 5), 30))
     ),
-    methods = paste(
-      "Outlier loci were sought with a mixture model that learns the neutral covariance among",
-      "populations, at a false discovery rate of 10%."
-    )
+    methods = outliers_methods(fdr, length(called))
   )
 }
 
-places_of_study <- function(study) {
-  places <- population_places(counts_of_study(study), study$coordinates, FALSE, study$call)
-  if (is.null(places)) {
+check_has_coordinates <- function(study) {
+  if (is.null(population_places(counts_of_study(study), study$coordinates, TRUE, study$call))) {
     abort_fstbayes("The populations have no coordinates.", call = NULL)
   }
 }
 
 report_distance <- function(study) {
-  places_of_study(study)
+  check_has_coordinates(study)
   line <- isolation_by_distance(
     counts_of_study(study), study$coordinates, inbreeding = stated_inbreeding(study$fit),
     blocks = study$blocks, seed = study$seed, threads = study$threads
   )
+  table <- as.data.frame(line)
+  distance <- paste0("Distance", sprintf(" (%s)", line$unit))
   list(
     items = list(
-      printed_item(line), figure_item(plot(line), "Differentiation against distance."),
-      table_item(as.data.frame(line), "distances", "Distance and F_ST of each pair.", 5)
+      printed_item(line),
+      figure_item(plot(line), "Differentiation of each pair against its distance, with the line."),
+      table_item(table[order(table$distance), ], "distances", "Pairs, the nearest first.",
+                 c(first = "First", second = "Second", distance = distance, fst = "F_ST"), 6)
     ),
-    methods = paste(
-      "Isolation by distance is the slope of F_ST / (1 - F_ST) on the logarithm of distance,",
-      "tested by permuting the populations' places."
-    )
+    methods = distance_methods(line)
   )
 }
 
 report_migration <- function(study) {
-  places_of_study(study)
+  check_has_coordinates(study)
   flows <- fit_migration(
     counts_of_study(study), coordinates = study$coordinates, blocks = study$blocks,
     inbreeding = stated_inbreeding(study$fit), seed = study$seed, threads = study$threads
   )
+  table <- summary(flows)
+  headings <- c(from = "From", to = "To", mean = "Nm", interval_headings, barrier = "Barrier")
   list(
     items = list(
-      printed_item(flows), figure_item(plot(flows), "Migration between neighbours.", height = 6),
-      figure_item(plot(flows, "check"), "Observed F_ST against that of the fitted migration."),
-      table_item(summary(flows), "migration", "Migrants a generation, with 95% intervals.", 10)
+      figure_item(plot(flows), "Migration between neighbours, and the populations' relative sizes.",
+                  5),
+      table_item(table[order(-table$barrier), ], "migration", c(
+        "The migrants that a population receives in a generation, with 95% intervals, and the",
+        "probability that the link is a barrier. The likeliest barriers come first."
+      ), headings, 16),
+      figure_item(plot(flows, "check"), "Observed F_ST against that of the fitted migration.")
     ),
-    methods = sprintf(
-      'Migration was fitted to the exact moments of Song et al. (2006), under the "%s" model.',
-      flows$model
-    ),
-    sources = "song"
+    methods = migration_methods(flows)
   )
 }
 

@@ -18,6 +18,11 @@ some_names <- function(names, most = 5) {
   paste0(toString(utils::head(names, most)), more)
 }
 
+join_words <- function(words) {
+  last <- length(words)
+  if (last < 2) words else paste(toString(words[-last]), "and", words[last])
+}
+
 list_names <- function(names, most = 20) {
   names <- unique(names)
   shown <- paste(encodeString(utils::head(names, most), quote = "\""), collapse = ", ")

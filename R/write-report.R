@@ -5,10 +5,13 @@
 #' and their tests, pairs, groups and outlier loci. Where the populations have coordinates it also
 #' has isolation by distance and migration.
 #'
-#' Each table can be saved from the page as a CSV file, whole even where the page shows only its
-#' first rows. There, text that begins as a spreadsheet's formula does gets an apostrophe in front.
-#' The methods paragraph states what was run, with the seed. A part that does not apply to the data
-#' is left out, and the page says why.
+#' The methods paragraph states the filters and the analyses that were run, with references and the
+#' seed. A part that does not apply to the data is left out, and the page says why. The analyses'
+#' warnings are in the page too.
+#'
+#' Each table can be saved from the page as a CSV file, with all its columns and up to 100,000 rows.
+#' There, text is quoted, and gets an apostrophe in front if it begins as a spreadsheet's formula
+#' does.
 #'
 #' Every part keeps the fit's strata, and its `inbreeding` and `blocks` where it can take them. For
 #' other settings, call the part's own function.
@@ -19,7 +22,8 @@
 #' @param coordinates A data frame of `population`, `longitude` and `latitude`. The default is those
 #'   of the population map, if it had any.
 #' @param parts The parts to run, by default all: `"checks"`, `"diversity"`, `"tests"`, `"pairs"`,
-#'   `"groups"`, `"outliers"`, `"distance"` and `"migration"`.
+#'   `"groups"`, `"outliers"`, `"distance"` and `"migration"`. The audit and the F-statistics are
+#'   always there.
 #' @param seed A whole number. The default is the fit's.
 #' @inheritParams shared_arguments
 #' @return `file`, invisibly.
@@ -34,42 +38,67 @@ write_report <- function(fit, file, title = "Population structure", coordinates 
   call <- environment()
   rlang::check_installed(c("htmltools", "knitr"), "to write a report.")
   check_class(fit, "fstbayes_fst", "fit_fst")
-  if (!rlang::is_string(file) || !nzchar(file) || dir.exists(file)) {
-    abort_argument(file, "the path of a file", "file", call)
-  }
-  if (file.access(dirname(file), 2) != 0) {
-    abort_fstbayes("The folder {.file {dirname(file)}} is missing or cannot be written to.", "file")
-  }
+  check_report_file(if (!missing(file)) file, call)
   if (!rlang::is_string(title)) {
     abort_argument(title, "a single text", "title", call)
   }
   always <- c("data", "statistics")
   optional <- setdiff(names(report_parts), always)
-  chosen <- vapply(parts %||% optional, match_choice, "", optional, "parts", call)
+  chosen <- vapply(parts %||% optional, match_choice, "", names(report_parts), "parts", call)
   study <- c(
-    list(fit = fit, coordinates = coordinates, blocks = fit[["blocks"]], call = call),
-    basic_control(seed %||% fit$seed, threads, call)[c("seed", "threads")]
+    list(fit = fit, coordinates = coordinates, blocks = fit[["blocks"]]),
+    basic_control(seed %||% fit$seed, threads, call)
   )
-  if (!is.null(coordinates) && !is.null(fit$counts)) {
-    population_places(migrate_counts(fit$counts), coordinates, TRUE, call)
+  if (!is.null(coordinates)) {
+    if (!any(c("distance", "migration") %in% chosen)) {
+      abort_fstbayes('{.arg coordinates} serves only the parts "distance" and "migration".')
+    }
+    population_places(counts_of_study(study), coordinates, TRUE, call)
   }
+  rlang::local_options(OutDec = ".", width = 100, cli.condition_width = Inf)
   made <- lapply(report_parts[names(report_parts) %in% c(always, chosen)], run_part, study)
-  write_page(file, title, made, study$seed)
+  methods <- c(unlist(lapply(made, `[[`, "methods")), software_methods(study$seed))
+  made$methods <- list(title = "Methods", items = list(
+    text_item(methods), list_item(cited_sources(methods))
+  ))
+  write_page(file, title, made)
   invisible(file)
 }
 
-# A part's contents and warnings, or the `reason` that the data do not allow it.
+check_report_file <- function(file, call) {
+  if (!rlang::is_string(file) || !nzchar(file) || dir.exists(file)) {
+    abort_argument(file, "the path of a file", "file", call)
+  }
+  if (file.access(if (file.exists(file)) file else dirname(file), 2) != 0) {
+    abort_fstbayes("{.file {file}} cannot be written: its folder is missing, or it is protected.",
+                   "file", call)
+  }
+}
+
+# A part's contents and warnings, or the `reason` that it is left out. A computation that fails
+# does not cost the other parts.
 run_part <- function(part, study) {
   warnings <- character()
-  plain <- function(condition) gsub("\\s+", " ", cli::ansi_strip(rlang::cnd_message(condition)))
   keep <- function(warning) {
-    warnings <<- union(warnings, plain(warning))
+    warnings <<- union(warnings, plain_message(warning))
     invokeRestart("muffleWarning")
   }
-  leave_out <- function(error) list(reason = plain(error))
+  leave_out <- function(error) list(reason = plain_message(error))
+  fail <- function(error) {
+    warn_fstbayes(c("{.val {part$title}} is left out of the report.", x = "{plain_message(error)}"),
+                  "report")
+    leave_out(error)
+  }
   made <- tryCatch(
     withCallingHandlers(part$make(study), fstbayes_warning = keep),
-    fstbayes_error_input = leave_out, fstbayes_error_limit = leave_out
+    fstbayes_error_input = leave_out, fstbayes_error_limit = leave_out,
+    fstbayes_error_numerical = fail
   )
   c(list(title = part$title, warnings = warnings), made)
+}
+
+# A condition's sentences without their bullets, which cli draws in one of two ways.
+plain_message <- function(condition) {
+  text <- cli::ansi_strip(rlang::cnd_message(condition))
+  trimws(gsub("\\s+", " ", gsub("\n[xi!\u2716\u2139] ", " ", text)))
 }

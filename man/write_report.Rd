@@ -25,7 +25,8 @@ write_report(
 of the population map, if it had any.}
 
 \item{parts}{The parts to run, by default all: \code{"checks"}, \code{"diversity"}, \code{"tests"}, \code{"pairs"},
-\code{"groups"}, \code{"outliers"}, \code{"distance"} and \code{"migration"}.}
+\code{"groups"}, \code{"outliers"}, \code{"distance"} and \code{"migration"}. The audit and the F-statistics are
+always there.}
 
 \item{seed}{A whole number. The default is the fit's.}
 
@@ -42,10 +43,13 @@ and their tests, pairs, groups and outlier loci. Where the populations have coor
 has isolation by distance and migration.
 }
 \details{
-Each table can be saved from the page as a CSV file, whole even where the page shows only its
-first rows. There, text that begins as a spreadsheet's formula does gets an apostrophe in front.
-The methods paragraph states what was run, with the seed. A part that does not apply to the data
-is left out, and the page says why.
+The methods paragraph states the filters and the analyses that were run, with references and the
+seed. A part that does not apply to the data is left out, and the page says why. The analyses'
+warnings are in the page too.
+
+Each table can be saved from the page as a CSV file, with all its columns and up to 100,000 rows.
+There, text is quoted, and gets an apostrophe in front if it begins as a spreadsheet's formula
+does.
 
 Every part keeps the fit's strata, and its \code{inbreeding} and \code{blocks} where it can take them. For
 other settings, call the part's own function.
