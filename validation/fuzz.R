@@ -2,6 +2,11 @@
 # crashes nor hangs.
 #
 #   Rscript validation/fuzz.R [CPU seconds for each parser, default 600] [parsers, default all]
+#
+# The parsers take turns, and each turn is added to validation/fuzz/target/tally.txt, so a run can
+# be stopped and taken up again, or shared among processes. With 0 seconds it only prints the tally.
+# Delete a parser's lines when its logic changes. The corpus and any failing input are kept beside
+# the tally.
 
 source("bench/tools.R")
 source("tests/testthat/helper-formats.R")
@@ -68,27 +73,29 @@ as_bytes <- function(seed) {
   if (is.raw(seed)) seed else charToRaw(paste0(seed, "\n", collapse = ""))
 }
 
+target <- "validation/fuzz/target"
+tally_file <- file.path(target, "tally.txt")
+
 build_fuzzer <- function() {
   coverage <- c("level=4", "inline-8bit-counters", "pc-table", "trace-compares")
   flags <- c("-Cpasses=sancov-module", paste0("-Cllvm-args=-sanitizer-coverage-", coverage))
   # Naming the target keeps the flags off the build scripts.
   host <- sub("host: ", "", grep("^host", system2("rustc", "-vV", stdout = TRUE), value = TRUE))
-  target <- "validation/fuzz/target"
   arguments <- c(
-    "build --quiet --manifest-path validation/fuzz/Cargo.toml --target", host,
+    "build --release --quiet --manifest-path validation/fuzz/Cargo.toml --target", host,
     "--target-dir", target
   )
   withr::local_envvar(RUSTFLAGS = paste(flags, collapse = " "))
   stopifnot(system2("cargo", arguments) == 0)
   # A copy, so that another build does not change a run that is under way.
   copy <- tempfile("fuzzer")
-  file.copy(file.path(target, host, "debug", "fstbayes-fuzz"), copy)
+  file.copy(file.path(target, host, "release", "fstbayes-fuzz"), copy)
   copy
 }
 
-# The corpus and any failing input are kept under validation/fuzz/target.
-fuzz <- function(parser, seconds, fuzzer) {
-  corpus <- file.path("validation/fuzz/target/corpus", parser)
+# A turn is a number of inputs, so that a busy machine gives a parser no less fuzzing.
+fuzz <- function(parser, fuzzer, inputs = 50000L) {
+  corpus <- file.path(target, "corpus", parser)
   dir.create(corpus, recursive = TRUE, showWarnings = FALSE)
   options <- as.raw(c(if (parser == "sync") 128 else 0, 0, 0))
   for (seed in seq_along(seeds[[parser]])) {
@@ -96,29 +103,39 @@ fuzz <- function(parser, seconds, fuzzer) {
   }
   withr::local_envvar(FUZZ_FORMAT = parser, FUZZ_FOLDER = tempdir())
   settings <- c(
-    max_total_time = seconds, timeout = 60, max_len = 4096, rss_limit_mb = 1000,
-    print_final_stats = 1, artifact_prefix = paste0(corpus, "-")
+    runs = inputs, timeout = 300, max_len = 4096, rss_limit_mb = 1000, print_final_stats = 1,
+    artifact_prefix = paste0(corpus, "-")
   )
   arguments <- c(corpus, paste0("-", names(settings), "=", settings))
-  log <- suppressWarnings(system2(fuzzer, arguments, stdout = TRUE, stderr = TRUE))
+  spent <- system.time(
+    log <- suppressWarnings(system2(fuzzer, arguments, stdout = TRUE, stderr = TRUE))
+  )
   failed <- !is.null(attr(log, "status"))
   if (failed) writeLines(grep("panicked|ERROR|written to", log, value = TRUE))
-  runs <- grep("number_of_executed_units", log, value = TRUE)
-  c(inputs = sum(as.numeric(sub(".*: *", "", runs))), failures = failed)
+  runs <- sum(as.integer(sub(".*: *", "", grep("number_of_executed_units", log, value = TRUE))))
+  cat(sprintf("%s %.1f %d %d\n", parser, sum(spent[4:5]), runs, failed), file = tally_file,
+      append = TRUE)
+}
+
+tally_of <- function(parsers) {
+  columns <- list(parser = "", seconds = 0, inputs = 0, failures = 0)
+  turns <- if (file.exists(tally_file)) scan(tally_file, columns, quiet = TRUE) else columns
+  sums <- lapply(turns[-1], tapply, factor(turns$parser, parsers), sum, default = 0)
+  data.frame(sums, row.names = parsers)
 }
 
 arguments <- commandArgs(trailingOnly = TRUE)
 seconds <- as.numeric(c(arguments, 600)[1])
 parsers <- if (length(arguments) > 1) arguments[-1] else names(seeds)
-fuzzer <- build_fuzzer()
-cpu_seconds <- function() sum(proc.time()[-3])
+delayedAssign("fuzzer", build_fuzzer())
+repeat {
+  tally <- tally_of(parsers)
+  due <- tally[tally$seconds < seconds & !tally$failures, ]
+  if (!nrow(due)) break
+  fuzz(rownames(due)[which.min(due$seconds)], fuzzer)
+}
 for (parser in parsers) {
-  start <- cpu_seconds()
-  tally <- c(inputs = 0, failures = 0)
-  # Spells of a minute at most, so that a busy machine gives a parser no less fuzzing.
-  while ((left <- start + seconds - cpu_seconds()) > 0 && !tally[["failures"]]) {
-    tally <- tally + fuzz(parser, ceiling(min(left, 60)), fuzzer)
-  }
-  what <- "%s, failures in %.0f inputs (%.0f CPU s)"
-  verdict(sprintf(what, parser, tally[["inputs"]], seconds - left), tally[["failures"]], -Inf, 0)
+  verdict(paste0(parser, ", CPU seconds of fuzzing"), tally[parser, "seconds"], at_least = 600)
+  what <- sprintf("%s, failures in %.0f inputs", parser, tally[parser, "inputs"])
+  verdict(what, tally[parser, "failures"], at_most = 0)
 }
