@@ -84,11 +84,9 @@ check_data <- function(x, strata = NULL, individual_missing = NULL, locus_missin
   check_flag(pairs)
   counts <- described_counts(x, strata, call)
   found <- find_problems(counts, pairs, resolve_threads(threads), call)
-  individuals <- sum(population_sizes(counts) %||% Inf)
   limits <- list(
-    individual_missing = individual_missing %||%
-      usual_missing(found$individuals$missing, nrow(counts$loci)),
-    locus_missing = locus_missing %||% usual_missing(found$loci$missing, individuals)
+    individual_missing = individual_missing %||% found$limits$individuals,
+    locus_missing = locus_missing %||% found$limits$loci
   )
   # A row may fall below its limit of missing data once others are gone, and keep another problem.
   raised <- intersect(unlist(known_problems), unlist(lapply(found$flags, first_problem)))
@@ -101,7 +99,7 @@ check_data <- function(x, strata = NULL, individual_missing = NULL, locus_missin
     limits = limits, name = if (is.name(name)) name else quote(x),
     strata = if (!is.null(strata)) format_strata(names(counts$strata)),
     with_calls = has_calls(counts), with_pairs = pairs, compared_loci = found$compared_loci,
-    raised = raised
+    by_chance = found$by_chance, raised = raised
   )
   structure(
     c(found[c(names(known_problems), "hardy_weinberg")], list(details = details, format = 1L)),
@@ -126,14 +124,6 @@ check_shares <- function(..., call) {
   for (name in names(shares)) {
     check_number(shares[[name]], 0, 1, arg = name, call = call)
   }
-}
-
-# The limit for missing shares, each of so many `calls`, in steps of 0.05.
-usual_missing <- function(shares, calls) {
-  centre <- stats::median(c(shares, if (!length(shares)) 0))
-  binomial <- sqrt(mean(shares) * (1 - mean(shares)) / calls)
-  spread <- max(stats::mad(shares), binomial, 0, na.rm = TRUE)
-  min(max(ceiling(20 * (centre + 5 * spread)) / 20, 0.3), 0.5)
 }
 
 first_problem <- function(flags) {
@@ -169,7 +159,7 @@ find_problems <- function(counts, pairs, threads, call) {
   list(
     individuals = plain_table(list(
       individual = names, population = populations[counts$membership[seq_along(names)]],
-      missing = (nrow(counts$loci) - own$typed) / nrow(counts$loci),
+      missing = as.double(own$missing),
       heterozygosity = as.double(own$heterozygosity), inbreeding = as.double(own$inbreeding),
       better_population = c(NA, populations)[own$better + 1],
       clone = replace(names[clone], tabulate(clone)[clone] == 1, NA)
@@ -190,15 +180,15 @@ find_problems <- function(counts, pairs, threads, call) {
     flags = Map(function(flags, problems) {
       rlang::set_names(lapply(flags, as.logical), setdiff(problems, "missing"))
     }, flags, known_problems),
-    compared_loci = own$compared_loci
+    limits = list(individuals = own$missing_limit, loci = loci$missing_limit),
+    by_chance = loci$by_chance, compared_loci = own$compared_loci
   )
 }
 
 # Each individual's missing share and, if asked for, the number that repeat a neighbour's genotype.
 measure_individuals <- function(counts, threads, call, repeats = FALSE) {
   settings <- list(populations = if (repeats) nrow(counts$strata), threads = threads)
-  found <- await_job(rs_measure_individuals(counts, settings), "Checking", call)
-  list(missing = (nrow(counts$loci) - found$typed) / nrow(counts$loci), repeats = found$repeats)
+  await_job(rs_measure_individuals(counts, settings), "Checking", call)
 }
 
 # Sentences for the audit and for a fit, on problems that are likely to change the answer. It looks

@@ -1,4 +1,4 @@
-# Printing and drawing the result of check_data().
+# Printing and listing the result of check_data().
 
 # What each problem is called in a sentence, after its count.
 problem_phrases <- c(
@@ -17,6 +17,7 @@ table_nouns <- c(individuals = "individual", loci = "locus", pairs = "pair")
 
 #' @export
 as.data.frame.data_check <- function(x, ...) {
+  check_table_dots(...)
   flagged <- lapply(x[names(table_nouns)], function(table) take_rows(table, !is.na(table$problem)))
   plain_table(list(
     what = rep(table_nouns, vapply(flagged, nrow, 0L)),
@@ -38,7 +39,7 @@ summary.data_check <- function(object, ...) {
 
 #' @export
 print.data_check <- function(x, ...) {
-  check_no_dots(...)
+  start_print(...)
   details <- x$details
   checked <- c(if (details$with_calls) with_noun(nrow(x$individuals), "individual"),
                with_noun(nrow(x$loci), "locus"))
@@ -46,7 +47,9 @@ print.data_check <- function(x, ...) {
   found <- summary(x)
   found <- take_rows(found, found$flagged > 0)
   write_wrapped(paste0(
-    "Check of ", paste(checked, collapse = " and "), if (!nrow(found)) ": nothing needs attention."
+    "Check of ", paste(checked, collapse = " and "),
+    if (!details$with_calls && all(is.na(x$loci$fis))) " for missing data",
+    if (!nrow(found)) ": nothing needs attention."
   ))
   for (row in seq_len(nrow(found))) {
     what <- found$what[row]
@@ -63,18 +66,23 @@ print.data_check <- function(x, ...) {
     ))
   }
   write_wrapped(check_notes(x))
-  if (nrow(found)) {
-    cat("Nothing was removed. To remove all of these:\n")
-    writeLines(filter_call(found, details))
+  by_chance <- vapply(found$problem, is_within_chance, NA, check = x)
+  if (!all(by_chance)) {
+    cat("Nothing was removed. To remove",
+        if (any(by_chance)) "those that chance cannot explain:\n" else "all of these:\n")
+    details$raised <- setdiff(details$raised, found$problem[by_chance])
+    writeLines(filter_call(take_rows(found, !by_chance), details))
   }
   invisible(x)
 }
 
-# The share of sound loci that each test of heterozygotes flags, as in the core.
-chance_share <- 0.002
+# Whether chance may explain every row that has a problem.
+is_within_chance <- function(problem, check) {
+  problem == "close relatives" && all(check$pairs$lod[check$pairs$problem %in% problem] < 3)
+}
 
 chance_note <- function(check, problem, flagged) {
-  by_chance <- round(chance_share * sum(!is.na(check$loci$fis)))
+  by_chance <- round(check$details$by_chance)
   weak <- sum(check$pairs$lod[check$pairs$problem %in% problem] < 3)
   if (problem %in% heterozygote_problems && by_chance >= flagged / 5) {
     paste0(" Chance alone flags up to about ", format_count(by_chance), ".")
@@ -119,53 +127,4 @@ filter_call <- function(found, details) {
     paste("problems =", problems, recycle0 = TRUE)
   )
   c("filter_data(", paste0("  ", arguments, rep(c(",", ""), c(length(arguments) - 1, 1))), ")")
-}
-
-most_drawn_rows <- 5000
-
-# The points of one panel. Without a `value`, rows are spread out by their missing share's rank.
-check_points <- function(title, measure, missing, value, problem) {
-  if (all(is.na(value))) {
-    measure <- "rank"
-    value <- rank(missing, ties.method = "first")
-  }
-  sound <- which(is.na(problem))
-  sound <- sound[round(seq(1, length(sound), length.out = min(length(sound), most_drawn_rows)))]
-  rows <- c(sound, which(!is.na(problem)))
-  data.frame(
-    panel = rep(paste0(title, ": ", measure), length(rows)), missing = missing[rows],
-    value = replace(value, is.na(value), -Inf)[rows], problem = problem[rows]
-  )
-}
-
-#' @export
-plot.data_check <- function(x, ...) {
-  check_no_dots(...)
-  points <- rbind(
-    check_points("Individuals", "inbreeding", x$individuals$missing, x$individuals$inbreeding,
-                 x$individuals$problem),
-    check_points("Loci", "F_IS", x$loci$missing, x$loci$fis, x$loci$problem),
-    check_points("Pairs", "relatedness, from -1", 1 - x$pairs$loci / x$details$compared_loci,
-                 pmax(x$pairs$relatedness, -1), x$pairs$problem)
-  )
-  problems <- unique(unlist(known_problems))
-  points$problem <- factor(points$problem, problems)
-  sound <- is.na(points$problem)
-  style <- function(scale, values) scale(NULL, values = rlang::set_names(values, problems))
-  flagged <- if (!all(sound)) {
-    list(
-      ggplot2::geom_point(ggplot2::aes(colour = .data$problem, shape = .data$problem),
-                          points[!sound, ], size = 1.6),
-      style(ggplot2::scale_colour_manual, plot_colours[c(5, 2, 1, 3, 4, 2, 1, 7, 2, 3)]),
-      style(ggplot2::scale_shape_manual, c(16, 17, 17, 17, 15, 15, 15, 15, 4, 4))
-    )
-  }
-  ggplot2::ggplot(points, ggplot2::aes(.data$missing, .data$value)) +
-    ggplot2::geom_point(data = points[sound, ], colour = "grey70", size = 0.7) +
-    flagged +
-    ggplot2::facet_wrap("panel", nrow = 1, scales = "free") +
-    ggplot2::scale_x_continuous(limits = function(seen) c(0, max(seen, 0.1)), n.breaks = 4) +
-    ggplot2::labs(x = "Missing share", y = NULL) +
-    theme_fstbayes() +
-    ggplot2::theme(legend.position = "bottom")
 }

@@ -117,7 +117,7 @@ summary.differentiation_test <- function(object, ...) {
 
 #' @export
 print.differentiation_test <- function(x, digits = 4, ...) {
-  check_no_dots(...)
+  start_print(..., digits = digits)
   details <- details_of(x)
   cat("Analysis of molecular variance\n")
   table <- details$amova[names(details$amova) != "mean_square"]
@@ -130,8 +130,12 @@ print.differentiation_test <- function(x, digits = 4, ...) {
   print(matrix(unlist(shown[-1]), nrow(table), dimnames = list(table$source, headings)),
         quote = FALSE, right = TRUE)
   write_wrapped(c(
-    paste0("The total's phi is the overall F_ST. Each test has ",
-           with_noun(details$permutations, "permutation"), "."),
+    paste0(
+      "The total's phi is the overall F_ST.",
+      if (!all(is.na(details$arrangements))) {
+        paste0(" Each test has ", with_noun(details$permutations, "permutation"), ".")
+      }
+    ),
     unlist(Map(describe_test, x$level, x$permuted, details$arrangements[x$level]))
   ))
   invisible(x)

@@ -96,8 +96,6 @@ rs_measure_loci <- function(object, settings) .Call(wrap__rs_measure_loci, objec
 
 rs_measure_individuals <- function(object, settings) .Call(wrap__rs_measure_individuals, object, settings)
 
-rs_tally <- function(settings) .Call(wrap__rs_tally, settings)
-
 rs_retally <- function(object, settings) .Call(wrap__rs_retally, object, settings)
 
 rs_unpack_calls <- function(object, settings) .Call(wrap__rs_unpack_calls, object, settings)

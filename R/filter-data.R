@@ -100,7 +100,7 @@ add_reason <- function(reasons, chosen, reason) {
 }
 
 missing_reason <- function(limit) {
-  paste0("over ", format(100 * limit), "% missing")
+  paste0("over ", format_count(100 * limit), "% missing")
 }
 
 individual_reasons <- function(missing, limit, found, problems, one_per_clone) {
@@ -153,7 +153,7 @@ locus_reasons <- function(counts, flagged, limits, one_per_tag, threads, call) {
   }
   for (measure in c("maf", "mac")[lengths(limits[c("maf", "mac")]) > 0]) {
     reason <- paste("minor-allele", c(maf = "frequency", mac = "count")[[measure]], "below",
-                    format(limits[[measure]], scientific = FALSE))
+                    format_count(limits[[measure]]))
     reasons <- add_reason(reasons, !loci[[measure]] >= limits[[measure]] | is.na(loci$maf), reason)
   }
   if (one_per_tag) {

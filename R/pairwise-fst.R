@@ -45,7 +45,7 @@
 #' @param inbreeding With data, an inbreeding coefficient from 0 to 1 to assume. By default
 #'   genotypes speak for themselves, counts get 0, and dominant markers alone get 0.5, with
 #'   intervals that span nearly all values.
-#' @param seed Checked as in [fit_fst()]. The result has no random part, so every seed gives it.
+#' @param seed Not needed, since nothing is drawn at random. Giving one brings a message.
 #' @param statistic `"hudson"`, `"weir_cockerham"`, `"jost_d"` or `"gst_hedrick"`.
 #' @param blocks The block of each locus, as a vector named by locus, to replace the blocks that
 #'   positions and tags give.
@@ -78,7 +78,9 @@ pairwise_fst <- function(x, strata = NULL, level = NULL, inbreeding = NULL, prob
   }
   statistic <- match_choice(statistic, names(pair_statistics))
   check_prob(prob)
-  control <- basic_control(seed %||% 0, threads, call)
+  resolve_seed(seed %||% 0)
+  note_unused_seed(seed)
+  threads <- resolve_threads(threads)
   check_in_memory(x, call)
   if (inherits(x, "fstbayes_fst")) {
     check_settled(list(strata = strata, inbreeding = inbreeding), call)
@@ -90,23 +92,13 @@ pairwise_fst <- function(x, strata = NULL, level = NULL, inbreeding = NULL, prob
   level <- check_pair_level(level, counts, call)
   check_pair_data(counts, statistic, inbreeding, call)
 
+  unknown <- is.null(inbreeding) && is.null(counts$genotypes) && any(is_dominant(counts))
   settings <- list(
-    level = match(level, names(counts$strata)), statistic = statistic,
-    linkage = linkage_of(counts, blocks, call), threads = control$threads
+    level = match(level, names(counts$strata)), statistic = statistic, prob = prob,
+    unknown = unknown, linkage = linkage_of(counts, blocks, call), threads = threads
   )
-  pairs_at <- function(f) {
-    pairs <- await_survey(rs_compare_pairs, counts, settings, "Comparing pairs", call,
-                          inbreeding = f)
-    c(pair_intervals(pairs, prob), list(loci = pairs$loci, p_value = pair_p_values(pairs)))
-  }
-  unknown <- is.null(inbreeding) && any(is_dominant(counts)) && is.null(counts$genotypes)
-  table <- pairs_at(if (unknown) 0.5 else inbreeding)
-  for (f in if (unknown) c(1 - prob, 1 + prob) / 2) {
-    other <- pairs_at(f)
-    table$lower <- pmin(table$lower, other$lower)
-    table$upper <- pmax(table$upper, other$upper)
-  }
-  table$q_value <- stats::p.adjust(table$p_value, "BH")
+  table <- await_survey(rs_compare_pairs, counts, settings, "Comparing pairs", call,
+                        inbreeding = inbreeding)
 
   units <- unit_names(counts, level)
   below <- which(lower.tri(diag(length(units))), arr.ind = TRUE)
@@ -162,42 +154,4 @@ check_pair_data <- function(counts, statistic, inbreeding, call) {
       i = "Use {.val hudson} or {.val weir_cockerham}."
     ), call = call)
   }
-}
-
-# The spread that drift alone would give counts as this many blocks of loci.
-drift_blocks <- 10
-
-# In odds, the samples' distance is the true odds plus the noise, times a chi-squared over its
-# degrees of freedom.
-pair_intervals <- function(pairs, prob) {
-  rest <- pmax(1 - pairs$estimate, 1e-12)
-  odds <- pairs$estimate / rest
-  noise <- pmax(pairs$noise, 0) / rest
-  distance <- pmax(odds, 0) + noise + 1e-12
-  observed <- (pairs$error / rest^2 / distance)^2
-  known <- drift_blocks + pairs$error_freedom
-  relative_variance <- (drift_blocks * 2 / pairs$freedom + pairs$error_freedom * observed) / known
-  ends <- c(1 + prob, 1 - prob) / 2
-  widening <- stats::qt(ends[1], pmin(known, pairs$linkage_freedom)) / stats::qnorm(ends[1])
-  freedom <- 2 / relative_variance / widening^2
-  limit <- function(distance, end) {
-    1 - 1 / (1 + pmax(distance * freedom / stats::qchisq(end, freedom) - noise, -0.5))
-  }
-  list(
-    estimate = pairs$estimate,
-    sd = sqrt(relative_variance) * distance * rest^2,
-    lower = pmin(limit(odds + noise, ends[1]), pairs$estimate),
-    upper = pmax(limit(distance, ends[2]), pairs$estimate)
-  )
-}
-
-# The F test, softened as Student's t is for the uncertain effect of linkage. No p-value is below
-# the least that shuffling the parts at each block of loci could give.
-pair_p_values <- function(pairs) {
-  tail <- stats::pf(pairs$statistic, pairs$freedom, pairs$freedom * pairs$residual_freedom,
-                    lower.tail = FALSE)
-  p_values <- stats::pt(stats::qnorm(tail), pairs$linkage_freedom)
-  ways <- -log(pairs$first_parts + pairs$second_parts + 1) -
-    lbeta(pairs$first_parts + 1, pairs$second_parts + 1) - log(2)
-  replace(pmax(p_values, exp(-pmax(ways, 0) * pairs$blocks)), is.na(pairs$estimate), NA)
 }

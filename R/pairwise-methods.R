@@ -82,13 +82,14 @@ summary.pairwise_fst <- function(object, ...) {
 }
 
 #' @export
-print.pairwise_fst <- function(x, ...) {
+print.pairwise_fst <- function(x, digits = 3, ...) {
+  start_print(..., digits = digits)
   details <- details_of(x)
   write_wrapped(sprintf(
     "%s for %s at the level %s, with %s%% intervals", pair_statistics[[pair_statistic(x)]],
     with_noun(nrow(x), "pair"), details$level, 100 * details$prob
   ))
-  print_rows(with_p_values_as_text(x), if (nrow(x) > 21) 10 else 21, ...)
+  print_rows(with_p_values_as_text(x), if (nrow(x) > 21) 10 else 21, digits)
   write_wrapped(c(
     if (!is.null(x[["q_value"]])) {
       paste0(format_count(sum(x$q_value <= 0.05, na.rm = TRUE)), " of ", with_noun(nrow(x), "pair"),

@@ -31,7 +31,7 @@ pair_heat_map <- function(values, alike, group, legend, fdr) {
       breaks = shades$of(shades$breaks), labels = as.character(shades$breaks)
     ) +
     ggplot2::coord_fixed(clip = "off") +
-    ggplot2::labs(caption = if (!is.null(alike)) caption) +
+    ggplot2::labs(caption = if (any(cells$alike)) caption) +
     theme_fstbayes() +
     ggplot2::theme(
       panel.grid.major = ggplot2::element_blank(),

@@ -37,7 +37,9 @@
 #'   `private_alleles` and the means of the rest, with `he` and `fis` as in `perloc` of
 #'   `hierfstat::basic.stats()`. Only `"population"` has intervals.
 #' @param rarefy The number of gene copies at which richness is compared. The default is the
-#'   smallest sample of at least two copies that any population has at any locus.
+#'   smallest sample of at least two copies that any population has at any locus, as in hierfstat.
+#'   So that one badly typed locus cannot set it, it is at least half the mean sample of the
+#'   smallest population.
 #' @param blocks The block of each locus, as a vector named by locus, to replace the blocks that
 #'   positions and tags give.
 #' @inheritParams shared_arguments
@@ -85,7 +87,8 @@ population_diversity <- function(x, strata = NULL, level = NULL,
   new_result(
     table, "population_diversity",
     by = by, prob = prob, levels = names(counts$strata), rarefy = found$terms$rarefied_to,
-    dominant = sum(is_dominant(counts)), haploid = counts$ploidy %in% 1
+    dominant = sum(is_dominant(counts)), haploid = counts$ploidy %in% 1,
+    pooled = !is.null(counts$pool_size)
   )
 }
 
@@ -123,7 +126,7 @@ diversity_by_locus <- function(counts, terms, apart) {
 
 #' @export
 print.population_diversity <- function(x, digits = 3, ...) {
-  check_no_dots(...)
+  start_print(..., digits = digits)
   details <- details_of(x)
   level <- details$levels[length(details$levels)]
   write_wrapped(paste(
@@ -142,10 +145,10 @@ print.population_diversity <- function(x, digits = 3, ...) {
   print_rows(table, 60, digits + 3)
   write_wrapped(c(
     paste0(
-      "Richness is rarefied to ", details$rarefy, " gene copies",
+      "Richness is rarefied to ", details$rarefy, if (details$pooled) " reads" else " gene copies",
       if (details$rarefy < 4) ", which is too few to add much to `he`; see `rarefy`", "."
     ),
-    if (!genotyped && !details$haploid) "ho and fis need genotypes, and these data are counts.",
+    if (!genotyped && !details$haploid) "ho and fis need genotypes, which these data lack.",
     if (details$dominant) {
       paste0("Left out as dominant: ", with_noun(details$dominant, "locus"), ".")
     },

@@ -226,14 +226,15 @@ outer_levels <- function(columns, population, call) {
   # One misspelt label is enough to make a level cut across the populations.
   if (length(across <- which(!holds & units < count_units(population) & nzchar(names(columns))))) {
     inform_assumed(paste0(
-      "Not strata, since they vary within a population: ", list_names(names(columns)[across]), "."
+      "These columns vary within a population, so they are not strata: ",
+      list_names(names(columns)[across]), "."
     ))
   }
   if (length(finer <- which(!holds & units >= count_units(population) &
                               is_level_heading(names(columns))))) {
     inform_assumed(paste0(
-      "Finer than the populations, and used only if `strata` says so: ",
-      list_names(names(columns)[finer]), "."
+      "These columns are finer than the populations, and are not used: ",
+      list_names(names(columns)[finer]), ". To use one, end `strata` with it."
     ))
   }
   columns <- columns[kept[order(units[kept], tolower(names(columns)[kept]), method = "radix")]]

@@ -71,17 +71,18 @@ place_samples <- function(source, map, levels, call) {
 # `samples` is what sample_strata() gives.
 count_source <- function(source, samples, options, call) {
   placed <- which(is_placed(samples))
-  homes <- populations_of(take_rows(samples$strata, placed))
+  populations <- populations_of(take_rows(samples$strata, placed))
   x <- migrate_counts(structure(class = "allele_counts", list(
-    format = 1L, strata = homes$strata, loci = NULL, alleles = NULL, counts = NULL,
+    format = 1L, strata = populations$strata, loci = NULL, alleles = NULL, counts = NULL,
     genotypes = NULL, pool_size = NULL, ploidy = options$ploidy %||% 2L,
     keep_unseen = isTRUE(options$keep_unseen), set_aside = NULL
   )))
   columns <- lapply(c(source$columns, samples$mapped), `[`, placed)
-  x <- with_samples(x, source, columns[!names(columns) %in% samples$used], placed, homes$code)
+  facts <- columns[!names(columns) %in% samples$used]
+  x <- with_samples(x, source, facts, placed, populations$code)
   keep <- options$keep_genotypes
   counted <- source$count(list(
-    homes = replace(integer(nrow(samples$strata)), placed, homes$code),
+    assignment = replace(integer(nrow(samples$strata)), placed, populations$code),
     populations = nrow(x$strata), keep_unseen = x$keep_unseen,
     sexes = sexes_of(columns, options, call),
     sex_chromosomes = name_value_pairs(options$sex_chromosomes),
@@ -98,14 +99,14 @@ count_source <- function(source, samples, options, call) {
   x$alleles <- counted$alleles
   x["pool_size"] <- list(
     pool_copies(options$pool_size, x$strata, x$ploidy, any(is_dominant(x)), call) %||%
-      stated_pools(source$pool_copies[placed], homes$code, call)
+      stated_pools(source$pool_copies[placed], populations$code, call)
   )
   # The order of a table's rows of counts means nothing.
   in_rows <- length(source$rows) && !source$are_individuals
   ends <- if (in_rows) x$loci$locus[c(1, nrow(x$loci))] else counted$ends
   x$source <- c(
     source$layout,
-    `Loci run` = paste("from", list_names(ends[1]), "to", list_names(ends[2])),
+    `Loci from` = paste(list_names(ends[1]), "to", list_names(ends[2])),
     Chromosomes = if (length(counted$sex_chromosomes)) toString(unique(counted$sex_chromosomes))
   )
   x <- with_tables(x, counted$tables, call)
@@ -119,14 +120,14 @@ count_source <- function(source, samples, options, call) {
 }
 
 # Adds the individuals, or the facts of the populations, from the `placed` samples of a source.
-with_samples <- function(x, source, columns, placed, homes) {
+with_samples <- function(x, source, columns, placed, membership) {
   if (!source$are_individuals) {
     facts <- Filter(is.numeric, typed_columns(columns[!is_level_heading(names(columns))]))
-    return(with_columns(x, summarise_columns(facts, homes)))
+    return(with_columns(x, summarise_columns(facts, membership)))
   }
-  names <- individual_names(source$individuals[placed], population_names(x)[homes], placed)
-  x <- with_columns(with_individuals(x, list(individual = names), homes), columns)
-  with_individuals(x, x$individuals, homes)
+  names <- individual_names(source$individuals[placed], population_names(x)[membership], placed)
+  x <- with_columns(with_individuals(x, list(individual = names), membership), columns)
+  with_individuals(x, x$individuals, membership)
 }
 
 # A PLINK file's own sexes come before the map's.
@@ -142,11 +143,11 @@ sexes_of <- function(columns, options, call) {
 }
 
 # The gene copies in each population's pool, where the source gives them for each sample.
-stated_pools <- function(copies, homes, call) {
-  if (length(copies) && !nests_in(homes, copies)) {
+stated_pools <- function(copies, membership, call) {
+  if (length(copies) && !nests_in(membership, copies)) {
     abort_fstbayes("`pool_size` must be the same in all rows of a population.", call = call)
   }
-  copies[match(seq_len(max(homes)), homes)]
+  copies[match(seq_len(max(membership)), membership)]
 }
 
 check_counted <- function(counted, options, call) {

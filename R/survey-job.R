@@ -5,7 +5,7 @@
 # A stated `inbreeding` takes the place of the genotypes.
 await_survey <- function(start, counts, settings, label, call, individuals = FALSE,
                          inbreeding = NULL) {
-  polyploid <- is.null(inbreeding) && any(counts$calls$copies > 2)
+  polyploid <- is.null(inbreeding) && max(counts$calls$copies, 0L) > 2
   shared <- list(
     hierarchy = hierarchy_of(counts), inbreeding = inbreeding %||% 0, polyploid = polyploid
   )

@@ -98,7 +98,7 @@ describe_windows <- function(details) {
 
 #' @export
 print.window_fst <- function(x, digits = 3, ...) {
-  check_no_dots(...)
+  start_print(..., digits = digits)
   details <- details_of(x)
   write_wrapped(describe_windows(details))
   table <- plain_table(x)
@@ -106,6 +106,9 @@ print.window_fst <- function(x, digits = 3, ...) {
   print_rows(table, 10, digits)
   write_wrapped(c(
     paste0("All windows together give ", format(details$overall, digits = digits), "."),
+    if (isTRUE(mean(x$loci == 1) > 0.5)) {
+      "Most windows hold a single locus, so they are as noisy as single loci are."
+    },
     if (details$unplaced) {
       paste0("Left out for want of a position: ", with_noun(details$unplaced, "locus"), ".")
     }

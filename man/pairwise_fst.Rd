@@ -31,7 +31,7 @@ intervals that span nearly all values.}
 
 \item{prob}{The probability that each equal-tailed interval holds.}
 
-\item{seed}{Checked as in \code{\link[=fit_fst]{fit_fst()}}. The result has no random part, so every seed gives it.}
+\item{seed}{Not needed, since nothing is drawn at random. Giving one brings a message.}
 
 \item{threads}{How many threads to use. The default is the option \code{fstbayes.threads}, or else
 the cores that the process may use, as its affinity, its container and Slurm set them.}

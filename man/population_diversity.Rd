@@ -28,7 +28,9 @@ for one for each unit at each locus. A locus's row has the sums of \code{individ
 \code{hierfstat::basic.stats()}. Only \code{"population"} has intervals.}
 
 \item{rarefy}{The number of gene copies at which richness is compared. The default is the
-smallest sample of at least two copies that any population has at any locus.}
+smallest sample of at least two copies that any population has at any locus, as in hierfstat.
+So that one badly typed locus cannot set it, it is at least half the mean sample of the
+smallest population.}
 
 \item{blocks}{The block of each locus, as a vector named by locus, to replace the blocks that
 positions and tags give.}

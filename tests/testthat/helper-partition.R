@@ -50,11 +50,25 @@ sample_genotypes <- function(frequencies, individuals, inbreeding) {
 
 counts_of_calls <- function(calls, population, alleles) {
   loci <- ncol(calls) / 2
-  tally <- fstbayes:::tally_genotypes(calls, population, rep(alleles, loci), 2)
+  columns <- calls + rep((seq_len(loci) - 1) * alleles, each = 2 * nrow(calls))
+  first <- c(columns[, c(TRUE, FALSE)])
+  second <- c(columns[, c(FALSE, TRUE)])
+  owner <- rep(population, loci)
+  count <- function(column) {
+    cells <- (column - 1) * max(owner) + owner
+    matrix(tabulate(cells, max(owner) * loci * alleles), max(owner))
+  }
+  mixed <- which(first != second & alleles > 2)
+  genotypes <- list(
+    homozygotes = count(replace(first, is.na(second) | first != second, NA)),
+    unpaired = count(ifelse(is.na(first), second, replace(first, !is.na(second), NA))),
+    heterozygotes = fstbayes:::tally_heterozygotes(first[mixed], second[mixed], owner[mixed],
+                                                   rep(1L, length(mixed)))
+  )
   fstbayes:::new_allele_counts(
     list(population = paste0("P", seq_len(max(population)))),
     list(locus = paste0("L", seq_len(loci)), alleles = rep(alleles, loci)),
-    rep(seq_len(alleles), loci), tally$counts, tally$genotypes
+    rep(seq_len(alleles), loci), count(first) + count(second), genotypes
   )
 }
 

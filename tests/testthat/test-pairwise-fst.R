@@ -17,7 +17,8 @@ test_that("every pair is Hudson's estimator, with missing and tiny samples", {
   pairs <- pairwise_fst(counts)
   expect_equal(pairs$estimate, c(utils::combn(6, 2, hudson_by_definition, counts = counts)))
   expect_true(all(pairs$lower <= pairs$estimate & pairs$estimate <= pairs$upper))
-  expect_identical(pairwise_fst(counts, threads = 1), pairwise_fst(counts, threads = 2, seed = 3))
+  expect_identical(pairwise_fst(counts, threads = 1), pairwise_fst(counts, threads = 2))
+  expect_message(pairwise_fst(counts, seed = 3), class = "fstbayes_message_unused")
 })
 
 test_that("samples of one population are near 0, however small, inbred or pooled", {

@@ -68,5 +68,5 @@ test_that("a slip of case within one population does not cost the map a level", 
 
 test_that("a finer column of places is not passed over in silence", {
   map <- data.frame(id = letters[1:4], population = c(1, 1, 2, 2), site = c(1, 2, 3, 3))
-  expect_message(join_population_map(map, letters[1:4]), "Finer.*site")
+  expect_message(join_population_map(map, letters[1:4]), "finer.*site")
 })

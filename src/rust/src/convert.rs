@@ -1,11 +1,12 @@
 //! R values to Rust and back.
 
-use std::mem::MaybeUninit;
-
 use extendr_api::prelude::*;
 use extendr_ffi as ffi;
+use fstbayes_core::counts::Table;
 use fstbayes_core::{Error, Result};
 use ndarray::{Array2, ArrayView2};
+
+use crate::altrep::{new_string, shared_table};
 
 /// A named R list, read field by field. An absent field reads as `NULL`.
 pub struct Fields(Vec<(String, Robj)>);
@@ -69,12 +70,16 @@ impl Fields {
 
     /// Whole numbers that are not negative.
     pub fn sizes(&self, name: &str) -> Result<Vec<usize>> {
-        let whole =
-            |number: f64| (number >= 0.0 && number.fract() == 0.0).then_some(number as usize);
-        self.numbers(name)?
-            .into_iter()
-            .map(|number| whole(number).ok_or_else(|| malformed(name)))
-            .collect()
+        let sizes: Vec<_> = match self.get(name)?.as_integer_slice() {
+            Some(integers) => integers.iter().map(|&integer| integer as usize).collect(),
+            None => {
+                let whole = |number: f64| number >= 0.0 && number.fract() == 0.0;
+                let size = |number| if whole(number) { number as usize } else { usize::MAX };
+                self.numbers(name)?.into_iter().map(size).collect()
+            }
+        };
+        let is_sound = sizes.iter().all(|&size| isize::try_from(size).is_ok());
+        is_sound.then_some(sizes).ok_or_else(|| malformed(name))
     }
 
     pub fn size(&self, name: &str) -> Result<usize> {
@@ -96,30 +101,30 @@ impl Fields {
 
     /// A numeric matrix, indexed as in R.
     pub fn matrix(&self, name: &str) -> Result<Array2<f64>> {
-        let transposed = self.transposed(name, self.numbers(name)?)?;
+        let transposed = Array2::from_shape_vec(self.transposed_shape(name)?, self.numbers(name)?)
+            .map_err(|_| malformed(name))?;
         Ok(transposed.t().as_standard_layout().into_owned())
     }
 
     /// R's populations × alleles integer matrix as the core's alleles × populations.
-    pub fn count_table(&self, name: &str) -> Result<Array2<u32>> {
-        let entries = self.get(name)?.as_integer_slice().ok_or_else(|| malformed(name))?;
-        let mut signs = 0;
-        let counts = entries.iter().map(|&entry| {
-            signs |= entry;
-            entry as u32
-        });
-        let counts = counts.collect();
-        if signs < 0 { Err(malformed(name)) } else { self.transposed(name, counts) }
+    pub fn count_table(&self, name: &str) -> Result<Table> {
+        let shape = self.transposed_shape(name)?;
+        if let Some(table) = shared_table(self.get(name)?).filter(|table| table.dim() == shape) {
+            return Ok(table);
+        }
+        let entries = self.get(name)?.as_integer_slice();
+        let entries = entries.filter(|all| all.iter().fold(0, |signs, entry| signs | entry) >= 0);
+        let counts = entries.ok_or_else(|| malformed(name))?.iter().map(|&entry| entry as u32);
+        Table::from_shape_vec(shape, counts.collect()).map_err(|_| malformed(name))
     }
 
     /// R stores a matrix by columns, which read in order are the rows of its transpose.
-    fn transposed<T>(&self, name: &str, entries: Vec<T>) -> Result<Array2<T>> {
+    fn transposed_shape(&self, name: &str) -> Result<(usize, usize)> {
         let dim = self.get(name)?.get_attrib(dim_symbol()).and_then(|dim| dim.as_integer_vector());
-        let Some(&[rows, columns]) = dim.as_deref() else {
-            return Err(malformed(name));
-        };
-        Array2::from_shape_vec((columns as usize, rows as usize), entries)
-            .map_err(|_| malformed(name))
+        match dim.as_deref() {
+            Some(&[rows, columns]) => Ok((columns as usize, rows as usize)),
+            _ => Err(malformed(name)),
+        }
     }
 }
 
@@ -147,84 +152,17 @@ pub fn positions_to_r(positions: Vec<usize>) -> Robj {
     positions.into_iter().map(|position| position as i32 + 1).collect_robj()
 }
 
-/// A new R vector that is written once, from its start. A table of a genome is too large to be
-/// made in Rust and then copied.
-pub struct Unfilled<T> {
-    vector: Robj,
-    cells: *mut MaybeUninit<T>,
-    length: usize,
-    filled: usize,
-}
-
-impl Unfilled<i32> {
-    pub fn integers(length: usize) -> Self {
-        let vector = Robj::alloc_vector(ffi::SEXPTYPE::INTSXP, length);
-        // SAFETY: the vector is of integers, and `Robj` protects it.
-        Self::new(unsafe { ffi::INTEGER(vector.get()) }, vector)
-    }
-}
-
-impl Unfilled<u8> {
-    pub fn raw(length: usize) -> Self {
-        let vector = Robj::alloc_vector(ffi::SEXPTYPE::RAWSXP, length);
-        // SAFETY: the vector is of bytes, and `Robj` protects it.
-        Self::new(unsafe { ffi::RAW(vector.get()) }, vector)
-    }
-}
-
-impl<T: Copy + Default> Unfilled<T> {
-    fn new(cells: *mut T, vector: Robj) -> Self {
-        let length = vector.len();
-        Self { cells: cells.cast(), vector, length, filled: 0 }
-    }
-
-    #[inline]
-    pub fn extend(&mut self, values: impl ExactSizeIterator<Item = T>) {
-        if self.length > 0 {
-            // SAFETY: R does not move vectors, and nothing else can reach this one yet.
-            let cells = unsafe { std::slice::from_raw_parts_mut(self.cells, self.length) };
-            let cells = cells[self.filled..][..values.len()].iter_mut();
-            self.filled += cells.zip(values).map(|(cell, value)| cell.write(value)).count();
-        }
-    }
-
-    /// Writes zeros up to the given length.
-    pub fn fill_to(&mut self, length: usize) {
-        self.extend((self.filled..length).map(|_| T::default()));
-    }
-
-    pub fn finish(mut self) -> Robj {
-        self.fill_to(self.length);
-        self.vector
-    }
-
-    pub fn into_matrix<const RANK: usize>(self, shape: [usize; RANK]) -> Robj {
-        let mut array = self.finish();
-        array.set_attrib(dim_symbol(), shape.map(|size| size as i32)).expect("the shape fits");
-        array
-    }
-}
-
-/// A character vector, with NA for an empty text. Bases and runs of one chromosome are looked up
-/// in R's table of strings only once.
+/// A character vector, with NA for an empty text. A run of one text is looked up in R's table of
+/// strings only once.
 pub fn texts_to_r<'a>(texts: impl ExactSizeIterator<Item = &'a str>) -> Robj {
     let length = texts.len();
-    let vector = Robj::alloc_vector(ffi::SEXPTYPE::STRSXP, length);
-    let (mut letters, mut last) = ([None; 128], None);
-    // SAFETY: each string goes into the protected vector before the next is made. R would raise an
-    // error for a text with a NUL, which no reader lets through.
-    unsafe {
-        let make = |text: &str| match text.len() {
-            0 => ffi::R_NaString,
-            bytes => {
-                ffi::Rf_mkCharLenCE(text.as_ptr().cast(), bytes as i32, ffi::cetype_t::CE_UTF8)
-            }
-        };
-        for (place, text) in (0..length).zip(texts) {
-            let string = match (text.as_bytes(), last) {
-                (&[letter], _) => *letters[usize::from(letter)].get_or_insert_with(|| make(text)),
-                (_, Some((before, string))) if before == text => string,
-                _ => last.insert((text, make(text))).1,
+    let (vector, mut last) = (Robj::alloc_vector(ffi::SEXPTYPE::STRSXP, length), None);
+    for (place, text) in (0..length).zip(texts) {
+        // SAFETY: each string goes into the protected vector before the next is made.
+        unsafe {
+            let string = match last {
+                Some((before, string)) if before == text => string,
+                _ => last.insert((text, new_string(text))).1,
             };
             ffi::SET_STRING_ELT(vector.get(), place as ffi::R_xlen_t, string);
         }

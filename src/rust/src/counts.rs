@@ -10,7 +10,7 @@ use fstbayes_core::{Error, Result};
 use crate::convert::Fields;
 use crate::job::guard;
 
-/// Copies the tables of an `allele_counts` object.
+/// The tables of an `allele_counts` object. They are copied only if R made them or read them back.
 pub fn counts_from_r(object: &Fields) -> Result<AlleleCounts> {
     let alleles_per_locus = object.list("loci")?.sizes("alleles")?;
     let mut counts = AlleleCounts::new(object.count_table("counts")?, &alleles_per_locus)?;

@@ -3,18 +3,20 @@
 mod cells;
 mod export;
 
+use std::mem::take;
 use std::path::PathBuf;
 
 use extendr_api::prelude::*;
-use fstbayes_core::counts::Selection;
+use fstbayes_core::counts::{Selection, Tallied};
 use fstbayes_core::formats::table::{format_of, read_map, read_sheet};
 use fstbayes_core::formats::{
-    Counted, Event, Files, Haploid, Homes, Labels, Options, Sex, TableOptions, TextFile,
+    Assignment, Counted, Event, Files, Haploid, Labels, Options, Sex, TableOptions, TextFile,
     encoding_named, recognise,
 };
 use fstbayes_core::{Error, Monitor, Result};
 
 use self::cells::{sheet_from_r, source_from_r};
+use crate::altrep::{collect_garbage_if_due, share_labels};
 use crate::convert::{Fields, texts_to_r};
 use crate::job::{guard, share, spawn, spawn_on};
 use crate::tally::tables_to_r;
@@ -116,26 +118,27 @@ fn set_aside_to_r(counted: &Counted, selection: &Selection) -> Robj {
     .into()
 }
 
-fn counted_to_r((mut counted, selection, homes): (Counted, Selection, Homes)) -> Result<Robj> {
-    // The large tables go first, while R's garbage collector has few strings to visit.
-    let (calls, tally) = (std::mem::take(&mut counted.calls), std::mem::take(&mut counted.tally));
-    let tables = tables_to_r(calls, tally, &homes.groups)?;
+fn counted_to_r(
+    (counted, selection, tallied, assignment): (Counted, Selection, Tallied, Assignment),
+) -> Result<Robj> {
     let loci = || selection.loci.iter().copied();
-    let of_loci = |labels: &Labels| match labels.is_blank() {
+    let of_loci = |labels: Labels| match labels.is_blank() {
         true => Robj::from(()),
-        false => texts_to_r(loci().map(|locus| labels.get(locus))),
+        false => share_labels(labels, selection.loci.clone()),
     };
+    let chromosomes = (!counted.chromosomes.is_blank())
+        .then(|| texts_to_r(loci().map(|locus| counted.chromosomes.get(locus))));
     let position = |locus: usize| Some(counted.positions[locus]).filter(|place| !place.is_nan());
     let is_placed = loci().any(|locus| position(locus).is_some());
     let is_dominant = |locus: usize| counted.dominant[locus];
     let has_bands = loci().any(is_dominant);
     let ends = [counted.names.iter().next(), counted.names.iter().next_back()];
     Ok(list!(
-        tables = tables,
+        tables = tables_to_r(tallied),
         set_aside = set_aside_to_r(&counted, &selection),
         ends = ends.into_iter().flatten().collect::<Vec<_>>(),
         failed = counted.times(Event::FailedButKept) as f64,
-        sex_chromosomes = homes
+        sex_chromosomes = assignment
             .sex_chromosomes
             .iter()
             .map(|(name, haploid)| format!("{name} {}", haploid.describe()))
@@ -143,10 +146,10 @@ fn counted_to_r((mut counted, selection, homes): (Counted, Selection, Homes)) ->
         sizes = selection.sizes.iter().map(|&size| size as i32).collect_robj(),
         position = if is_placed { loci().map(position).collect_robj() } else { ().into() },
         dominant = if has_bands { loci().map(is_dominant).collect_robj() } else { ().into() },
-        alleles = texts_to_r(selection.alleles.iter().map(|&allele| counted.alleles.get(allele))),
-        chromosome = of_loci(&counted.chromosomes),
-        tag = of_loci(&counted.tags),
-        locus = of_loci(&counted.names)
+        alleles = share_labels(counted.alleles, selection.alleles),
+        chromosome = chromosomes.unwrap_or_default(),
+        tag = of_loci(counted.tags),
+        locus = of_loci(counted.names)
     )
     .into())
 }
@@ -210,41 +213,47 @@ fn rs_has_two_readings(settings: Robj) -> Robj {
     })
 }
 
-fn homes_from_r(settings: &Fields) -> Result<Homes> {
-    let of_sample = settings.sizes("homes")?.iter().map(|home| home.checked_sub(1)).collect();
-    let mut homes = Homes::new(of_sample, settings.size("populations")?)?;
-    homes.most_bytes = settings.number("most_bytes")? as usize;
+fn assignment_from_r(settings: &Fields) -> Result<Assignment> {
+    let of_sample =
+        settings.sizes("assignment")?.iter().map(|population| population.checked_sub(1)).collect();
+    let mut assignment = Assignment::new(of_sample, settings.size("populations")?)?;
+    assignment.most_bytes = settings.number("most_bytes")? as usize;
     let sexes = settings.optional("sexes", Fields::texts)?.unwrap_or_default();
-    homes.sexes = sexes.iter().map(|label| Sex::of(label)).collect();
+    assignment.sexes = sexes.iter().map(|label| Sex::of(label)).collect();
     for (kind, name) in settings.optional("sex_chromosomes", pairs)?.unwrap_or_default() {
         let haploid = Haploid::of(&kind).ok_or_else(|| {
             Error::input("The names of `sex_chromosomes` must be X, Y, Z, W or MT.")
                 .hint("Write it as in `sex_chromosomes = c(X = 30, Y = 31, MT = 33)`.")
         })?;
-        if haploid != Haploid::Everybody && homes.sexes.iter().all(|&sex| sex == Sex::Unknown) {
+        if haploid != Haploid::Everybody && assignment.sexes.iter().all(|&sex| sex == Sex::Unknown)
+        {
             return Err(Error::input(format!(
                 "Chromosome {name} is {}, but no one's sex is known.",
                 haploid.describe()
             ))
             .hint("Give the population map a column `sex`, of male and female."));
         }
-        homes.sex_chromosomes.push((name, haploid));
+        assignment.sex_chromosomes.push((name, haploid));
     }
-    Ok(homes)
+    Ok(assignment)
 }
 
-// Starts a job that counts opened files. `homes` is each sample's population, or 0 for none.
+// Starts a job that counts opened files. `assignment` is each sample's population, or 0 for none.
 #[extendr]
 fn rs_count_files(files: Robj, settings: Robj) -> Robj {
     guard(|| {
         let settings = Fields::new(&settings)?;
-        let (mut homes, keep_unseen) = (homes_from_r(&settings)?, settings.flag("keep_unseen")?);
+        let (mut assignment, keep_unseen) =
+            (assignment_from_r(&settings)?, settings.flag("keep_unseen")?);
         let work = move |files: &mut Files, monitor: &Monitor| {
-            homes.sex_chromosomes.extend(files.samples.sex_chromosomes.iter().cloned());
-            let mut counted = files.count(&homes, monitor)?;
+            assignment.sex_chromosomes.extend(files.samples.sex_chromosomes.iter().cloned());
+            let mut counted = files.count(&assignment, monitor)?;
             let selection = counted.arrange(keep_unseen)?;
-            Ok((counted, selection, homes))
+            let (calls, tally) = (take(&mut counted.calls), take(&mut counted.tally));
+            let tallied = Tallied::new(calls, tally, &assignment.groups, monitor)?;
+            Ok((counted, selection, tallied, assignment))
         };
+        collect_garbage_if_due();
         spawn_on(&files, &settings, work, counted_to_r)
     })
 }

@@ -6,6 +6,7 @@
 
 use extendr_api::prelude::*;
 
+mod altrep;
 mod convert;
 mod counts;
 mod formats;

@@ -9,7 +9,8 @@ use fstbayes_core::statistics::amova::amova;
 use fstbayes_core::statistics::blocks::{Blocks, Linkage};
 use fstbayes_core::statistics::diversity::{MEASURES, Rarefaction, Terms, by_locus, by_population};
 use fstbayes_core::statistics::genotypes::Individuals;
-use fstbayes_core::statistics::pairs::{Statistic, compare_pairs};
+use fstbayes_core::statistics::pair_table::{PairSettings, pair_table};
+use fstbayes_core::statistics::pairs::Statistic;
 use fstbayes_core::statistics::permutation::{PermutationSettings, test_populations, test_units};
 use fstbayes_core::statistics::survey::Survey;
 use fstbayes_core::statistics::windows::{WindowSettings, window_estimates};
@@ -28,24 +29,21 @@ fn rs_compare_pairs(object: Robj, settings: Robj) -> Robj {
             "gst_hedrick" => Statistic::Hedrick,
             _ => Statistic::Hudson,
         };
+        let (prob, inbreeding_is_unknown) = (settings.number("prob")?, settings.flag("unknown")?);
+        let pairs = PairSettings { level, statistic, prob, inbreeding_is_unknown };
         Ok(move |survey: &Survey, _: Option<&Individuals>, monitor: &Monitor| {
-            compare_pairs(survey, level, statistic, Blocks::new(&survey.counts, &linkage), monitor)
+            pair_table(survey, &Blocks::new(&survey.counts, &linkage), pairs, monitor)
         })
     };
     spawn_survey(&object, &settings, plan, |pairs| {
         list!(
-            estimate = numbers(&pairs, |pair| pair.ratio.estimate),
-            error = numbers(&pairs, |pair| pair.ratio.standard_error),
-            error_freedom = numbers(&pairs, |pair| pair.ratio.freedom),
-            noise = numbers(&pairs, |pair| pair.noise),
+            estimate = numbers(&pairs, |pair| pair.estimate),
+            sd = numbers(&pairs, |pair| pair.sd),
+            lower = numbers(&pairs, |pair| pair.lower),
+            upper = numbers(&pairs, |pair| pair.upper),
             loci = integers(&pairs, |pair| pair.loci.round() as usize),
-            statistic = numbers(&pairs, |pair| pair.test.statistic),
-            freedom = numbers(&pairs, |pair| pair.test.freedom),
-            residual_freedom = numbers(&pairs, |pair| pair.test.residual_freedom),
-            linkage_freedom = numbers(&pairs, |pair| pair.test.linkage_freedom),
-            first_parts = numbers(&pairs, |pair| pair.test.parts[0]),
-            second_parts = numbers(&pairs, |pair| pair.test.parts[1]),
-            blocks = numbers(&pairs, |pair| pair.test.blocks)
+            p_value = numbers(&pairs, |pair| pair.p_value),
+            q_value = numbers(&pairs, |pair| pair.q_value)
         )
     })
 }

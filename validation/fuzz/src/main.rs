@@ -10,9 +10,10 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use fstbayes_core::counts::Tallied;
 use fstbayes_core::formats::table::{read_map, read_sheet};
 use fstbayes_core::formats::{
-    Files, Haploid, Homes, Options, Sex, TableOptions, TextFile, recognise,
+    Assignment, Files, Haploid, Options, Sex, TableOptions, TextFile, recognise,
 };
 use fstbayes_core::{ErrorKind, Monitor, Result};
 
@@ -60,17 +61,16 @@ fn read(format: &str, path: PathBuf, options: &Options, keeps_calls: bool) -> Re
         _ => format,
     };
     let files = Files::open(format, &[file.path], options, &monitor)?;
-    let home = |sample| (sample % 5 != 4).then_some(sample % 3);
-    let homes = Homes {
+    let population = |sample| (sample % 5 != 4).then_some(sample % 3);
+    let assignment = Assignment {
         sexes: vec![Sex::Male, Sex::Female],
         sex_chromosomes: vec![("23".into(), Haploid::Males)],
         most_bytes: if keeps_calls { usize::MAX } else { 4 },
-        ..Homes::new((0..files.samples.count()).map(home).collect(), 3)?
+        ..Assignment::new((0..files.samples.count()).map(population).collect(), 3)?
     };
-    let mut counted = files.count(&homes, &monitor)?;
+    let mut counted = files.count(&assignment, &monitor)?;
     let selection = counted.arrange(false)?;
-    counted.tally.append(counted.calls.tally(&homes.groups, 0..counted.calls.loci())?)?;
-    let counts = counted.tally.finish().unwrap();
+    let counts = Tallied::new(counted.calls, counted.tally, &assignment.groups, &monitor)?.counts;
     assert_eq!(
         (counts.loci(), counts.copies().nrows()),
         (selection.loci.len(), selection.alleles.len())

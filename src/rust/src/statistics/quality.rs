@@ -4,7 +4,7 @@ use extendr_api::prelude::*;
 use fstbayes_core::statistics::genotypes::Individuals;
 use fstbayes_core::statistics::quality::{
     IndividualsCheck, Kinship, LociCheck, LocusMeasures, check_individuals, check_loci,
-    count_repeats, measure_loci,
+    count_repeats, measure_loci, missing_shares,
 };
 use fstbayes_core::statistics::survey::Survey;
 use fstbayes_core::{Error, Monitor};
@@ -37,6 +37,8 @@ fn loci_to_r(check: &LociCheck) -> List {
     let loci = &check.loci;
     list!(
         measures = measures_to_r(&check.measures),
+        missing_limit = check.missing_limit,
+        by_chance = check.flagged_by_chance(),
         most_missing = numbers(loci, |locus| locus.most_missing),
         fis = numbers(loci, |locus| locus.fis),
         expected_fis = numbers(loci, |locus| locus.expected_fis),
@@ -53,7 +55,8 @@ fn loci_to_r(check: &LociCheck) -> List {
 fn individuals_to_r(check: &IndividualsCheck) -> List {
     let pairs = &check.pairs;
     list!(
-        typed = numbers(&check.sums, |sums| sums.typed),
+        missing = check.missing.clone(),
+        missing_limit = check.missing_limit,
         heterozygosity = numbers(&check.sums, |sums| sums.heterozygous / sums.paired),
         inbreeding = numbers(&check.heterozygosity, |own| own.inbreeding),
         low = flags(&check.heterozygosity, |own| own.low),
@@ -104,7 +107,7 @@ fn rs_measure_loci(object: Robj, settings: Robj) -> Robj {
     spawn_survey(&object, &settings, plan, |measures| measures_to_r(&measures))
 }
 
-// Each individual's typed loci and, given the number of `populations`, the repeated genotypes.
+// Each individual's missing share and, given the number of `populations`, the repeated genotypes.
 #[extendr]
 fn rs_measure_individuals(object: Robj, settings: Robj) -> Robj {
     guard(|| {
@@ -115,10 +118,13 @@ fn rs_measure_individuals(object: Robj, settings: Robj) -> Robj {
         let work = move |monitor: &Monitor| {
             let repeats =
                 populations.map_or(Ok(0), |all| count_repeats(&individuals, all, monitor));
-            Ok((individuals.call_sums(monitor)?, repeats?))
+            Ok((
+                missing_shares(&individuals.call_sums(monitor)?, individuals.calls.loci()),
+                repeats?,
+            ))
         };
-        spawn(&settings, work, |(sums, repeats)| {
-            Ok(list!(typed = numbers(&sums, |sums| sums.typed), repeats = repeats).into())
+        spawn(&settings, work, |(missing, repeats)| {
+            Ok(list!(missing = missing, repeats = repeats).into())
         })
     })
 }

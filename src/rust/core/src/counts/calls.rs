@@ -5,13 +5,14 @@
 //! each individual, one a gene copy, of 2, 4, 8 or 16 bits. The two largest values of a slot are
 //! [`NO_COPY`] and [`MISSING`].
 
-use std::ops::Range;
+use std::sync::Arc;
 
-use super::groups::Groups;
+use super::groups::{Groups, TwoBitCounter};
+use super::memory::reserve_mapped;
 use super::selection::{Selection, starts_of};
 use super::tally::{Allele, MAX_ALLELES, MAX_PLOIDY, MISSING, Tally};
 use crate::kernels::vectorised;
-use crate::{Error, Result};
+use crate::{Error, Monitor, Result};
 
 /// Pads the call of an individual that has fewer gene copies than others at the locus.
 pub const NO_COPY: Allele = MISSING - 1;
@@ -54,7 +55,8 @@ pub struct Calls {
     individuals: usize,
     /// Each locus's shape and the first byte of its row. Rows may lie in any order.
     rows: Vec<(Shape, usize)>,
-    bits: Vec<u8>,
+    /// Shared with clones, and with R, until it is changed.
+    bits: Arc<Vec<u8>>,
 }
 
 /// A call without the padding beyond its ploidy.
@@ -86,8 +88,8 @@ impl Calls {
         Self { individuals, ..Self::default() }
     }
 
-    /// From rows that lie end to end, as [`Calls::rows`] gives them. Their content is checked.
-    pub fn from_rows(individuals: usize, shapes: &[Shape], bits: Vec<u8>) -> Result<Self> {
+    /// From rows that lie end to end, as [`Calls::bits`] gives them. Their content is checked.
+    pub fn from_rows(individuals: usize, shapes: &[Shape], bits: Arc<Vec<u8>>) -> Result<Self> {
         let mismatch = || Error::input("The genotypes do not match their loci and individuals.");
         let mut calls = Self { individuals, rows: Vec::with_capacity(shapes.len()), bits };
         let mut end = 0;
@@ -130,8 +132,8 @@ impl Calls {
 
     /// Makes room for so many more loci and bytes.
     pub fn reserve(&mut self, loci: usize, bytes: usize) {
-        self.rows.reserve(loci);
-        self.bits.reserve(bytes);
+        reserve_mapped(&mut self.rows, loci);
+        reserve_mapped(Arc::make_mut(&mut self.bits), bytes);
     }
 
     /// The memory that the rows take.
@@ -145,8 +147,37 @@ impl Calls {
         &self.bits[start..start + shape.bytes(self.individuals)]
     }
 
-    pub fn rows(&self) -> impl ExactSizeIterator<Item = (Shape, &[u8])> {
-        (0..self.loci()).map(|locus| (self.rows[locus].0, self.row(locus)))
+    pub fn shapes(&self) -> impl ExactSizeIterator<Item = Shape> {
+        self.rows.iter().map(|row| row.0)
+    }
+
+    /// All the rows, which lie end to end after [`Calls::compact`].
+    pub fn bits(&self) -> Arc<Vec<u8>> {
+        Arc::clone(&self.bits)
+    }
+
+    /// Lays the rows end to end, in place unless their order has changed.
+    pub fn compact(&mut self) {
+        if !self.rows.is_sorted_by_key(|row| row.1) {
+            let mut bits = Vec::new();
+            reserve_mapped(&mut bits, self.bits.len());
+            for locus in 0..self.loci() {
+                let start = bits.len();
+                bits.extend_from_slice(self.row(locus));
+                self.rows[locus].1 = start;
+            }
+            self.bits = bits.into();
+        }
+        let (bits, mut end) = (Arc::make_mut(&mut self.bits), 0);
+        for (shape, start) in &mut self.rows {
+            let bytes = shape.bytes(self.individuals);
+            if *start != end {
+                bits.copy_within(*start..*start + bytes, end);
+            }
+            (*start, end) = (end, end + bytes);
+        }
+        bits.truncate(end);
+        bits.shrink_to_fit();
     }
 
     /// The row of a locus that has two bits a call.
@@ -180,8 +211,9 @@ impl Calls {
     pub fn push_two_bit(&mut self, alleles: usize, row: &[u8]) {
         let shape = Shape { alleles: alleles as u16, copies: 0, dominant: false };
         self.rows.push((shape, self.bits.len()));
-        self.bits.extend_from_slice(&row[..shape.bytes(self.individuals)]);
-        if let (used @ 1.., Some(last)) = (2 * (self.individuals % 4), self.bits.last_mut()) {
+        let bits = Arc::make_mut(&mut self.bits);
+        bits.extend_from_slice(&row[..shape.bytes(self.individuals)]);
+        if let (used @ 1.., Some(last)) = (2 * (self.individuals % 4), bits.last_mut()) {
             *last = *last & ((1 << used) - 1) | LOW_BITS << used;
         }
     }
@@ -226,18 +258,18 @@ impl Calls {
             dominant,
         };
         self.rows.push((shape, self.bits.len()));
-        let calls = slots.chunks_exact(copies);
+        let (calls, rows) = (slots.chunks_exact(copies), Arc::make_mut(&mut self.bits));
         if is_snp {
             let code = |call: &[Allele]| match call[0] {
                 MISSING => UNCALLED,
                 first => (call[1] << 1 | first) as u8,
             };
-            pack_codes(&calls.map(code).collect::<Vec<_>>(), &mut self.bits);
+            pack_codes(&calls.map(code).collect::<Vec<_>>(), rows);
             return Ok(());
         }
-        let (bits, start) = (shape.slot_bits(), self.bits.len());
-        self.bits.resize(start + shape.bytes(self.individuals), 0);
-        let row = &mut self.bits[start..];
+        let (bits, start) = (shape.slot_bits(), rows.len());
+        rows.resize(start + shape.bytes(self.individuals), 0);
+        let row = &mut rows[start..];
         for (slot, allele) in calls.flat_map(|call| &call[..ploidy]).enumerate() {
             let [low, high] =
                 ((allele & (Allele::MAX >> (16 - bits))) << (slot * bits % 8)).to_le_bytes();
@@ -253,7 +285,7 @@ impl Calls {
     pub fn append(&mut self, later: &Self) {
         let shift = self.bits.len();
         self.rows.extend(later.rows.iter().map(|&(shape, start)| (shape, start + shift)));
-        self.bits.extend_from_slice(&later.bits);
+        Arc::make_mut(&mut self.bits).extend_from_slice(&later.bits);
     }
 
     /// The given individuals at the given loci, in those orders.
@@ -265,7 +297,7 @@ impl Calls {
             let (shape, old) = (self.rows[locus].0, self.row(locus));
             if everyone {
                 selected.rows.push((shape, selected.bits.len()));
-                selected.bits.extend_from_slice(old);
+                Arc::make_mut(&mut selected.bits).extend_from_slice(old);
             } else if shape.copies == 0 {
                 codes.clear();
                 codes.extend(individuals.iter().map(|&individual| code_at(old, individual)));
@@ -318,7 +350,7 @@ impl Calls {
             if shape.copies == 0 {
                 // Exchanging the alleles flips both bits of each code whose bits are equal.
                 if kept[0] != starts[locus] {
-                    for byte in &mut self.bits[start..end] {
+                    for byte in &mut Arc::make_mut(&mut self.bits)[start..end] {
                         *byte ^= (!(*byte ^ *byte >> 1) & LOW_BITS) * 3;
                     }
                 }
@@ -335,33 +367,36 @@ impl Calls {
             // With no more alleles than before, the new row fits in the old one's place.
             let mut recoded = Self::new(self.individuals);
             recoded.push(size, shape.dominant, &mut slots, copies)?;
-            self.bits[start..end][..recoded.bits.len()].copy_from_slice(&recoded.bits);
+            Arc::make_mut(&mut self.bits)[start..end][..recoded.bits.len()]
+                .copy_from_slice(&recoded.bits);
             rows.push((recoded.rows[0].0, start));
         }
         self.rows = rows;
         Ok(())
     }
 
-    /// The counts of a run of loci.
-    pub fn tally(&self, groups: &Groups, loci: Range<usize>) -> Result<Tally> {
-        if groups.membership().len() != self.individuals {
+    /// Adds the counts of every locus to `tally`.
+    pub fn tally(&self, groups: &Groups, tally: &mut Tally, monitor: &Monitor) -> Result<()> {
+        if self.loci() > 0 && groups.membership().len() != self.individuals {
             return Err(Error::input("The genotypes do not match their individuals."));
         }
-        let mut tally = Tally::new(groups.populations())?;
-        tally.reserve(loci.clone().map(|locus| self.alleles(locus)).sum())?;
-        let (mut table, mut slots) = (vec![[0; 3]; groups.populations()], Vec::new());
+        let alleles = |shape: Shape| usize::from(shape.alleles);
+        let two_bit = self.shapes().filter(|shape| shape.copies == 0);
+        tally.reserve(self.shapes().map(alleles).sum(), two_bit.map(alleles).sum())?;
+        let (mut counter, mut slots) = (TwoBitCounter::new(groups), Vec::new());
         vectorised(
             #[inline(always)]
             || {
-                for locus in loci {
+                for locus in 0..self.loci() {
                     if let Some(row) = self.two_bit(locus) {
-                        groups.count_two_bit(row, &mut table);
-                        tally.add_two_alleles(self.alleles(locus), &table)?;
+                        let (homozygotes, heterozygotes) = counter.count(row);
+                        tally.add_two_alleles(self.alleles(locus), homozygotes, heterozygotes)?;
                     } else {
-                        self.tally_slots(locus, groups, &mut slots, &mut tally)?;
+                        self.tally_slots(locus, groups, &mut slots, tally)?;
                     }
+                    monitor.check()?;
                 }
-                Ok(tally)
+                Ok(())
             },
         )
     }
@@ -396,13 +431,13 @@ mod tests {
     /// Random loci of every width and ploidy, packed, and tallied call by call.
     fn random_calls(individuals: usize, chosen: &[usize]) -> (Calls, Groups, Tally) {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(individuals as u64);
-        let homes: Vec<usize> = (0..individuals).map(|_| rng.random_range(0..3)).collect();
+        let membership: Vec<usize> = (0..individuals).map(|_| rng.random_range(0..3)).collect();
         let (mut calls, mut tally) = (Calls::new(individuals), Tally::new(3).unwrap());
         for alleles in [1, 2, 2, 3, 14, 15, 254, 255, 700] {
             for (copies, ragged) in [(1, false), (2, false), (2, true), (4, true)] {
                 tally.begin_locus(alleles.into()).unwrap();
                 let mut slots = Vec::new();
-                for (individual, &home) in homes.iter().enumerate() {
+                for (individual, &population) in membership.iter().enumerate() {
                     let mut call: Vec<_> =
                         (0..copies).map(|_| rng.random_range(0..alleles)).collect();
                     match rng.random_range(0..8) {
@@ -411,13 +446,17 @@ mod tests {
                         2 if ragged => call[copies - 1] = NO_COPY,
                         _ => {}
                     }
-                    tally.add(home, without_padding(&call), chosen.contains(&individual).into());
+                    tally.add(
+                        population,
+                        without_padding(&call),
+                        chosen.contains(&individual).into(),
+                    );
                     slots.extend(call);
                 }
                 calls.push(alleles.into(), false, &mut slots, copies).unwrap();
             }
         }
-        let groups = Groups::new(chosen.iter().map(|&at| homes[at]).collect(), 3).unwrap();
+        let groups = Groups::new(chosen.iter().map(|&at| membership[at]).collect(), 3).unwrap();
         (calls, groups, tally)
     }
 
@@ -439,9 +478,11 @@ mod tests {
                 );
                 calls.rearrange(&selection).unwrap();
                 expected.rearrange(&selection.alleles, selection.sizes);
-                let (shapes, rows): (Vec<_>, Vec<_>) = calls.rows().unzip();
-                let calls = Calls::from_rows(chosen.len(), &shapes, rows.concat()).unwrap();
-                let found = calls.tally(&groups, 0..calls.loci()).unwrap();
+                calls.compact();
+                let shapes: Vec<_> = calls.shapes().collect();
+                let calls = Calls::from_rows(chosen.len(), &shapes, calls.bits()).unwrap();
+                let mut found = Tally::new(3).unwrap();
+                calls.tally(&groups, &mut found, &Monitor::default()).unwrap();
                 assert_eq!(found.finish(), expected.finish());
             }
         }
@@ -457,8 +498,8 @@ mod tests {
     #[test]
     fn rows_that_do_not_fit_their_shapes_are_refused() {
         let shape = Shape { alleles: 3, copies: 1, dominant: false };
-        assert!(Calls::from_rows(2, &[shape], vec![0x21]).is_ok());
-        assert!(Calls::from_rows(2, &[shape], vec![0x31]).is_err());
-        assert!(Calls::from_rows(3, &[shape], vec![0x21]).is_err());
+        assert!(Calls::from_rows(2, &[shape], vec![0x21].into()).is_ok());
+        assert!(Calls::from_rows(2, &[shape], vec![0x31].into()).is_err());
+        assert!(Calls::from_rows(3, &[shape], vec![0x21].into()).is_err());
     }
 }

@@ -11,8 +11,7 @@ const WORD: usize = 64;
 #[derive(Clone, Debug, Default)]
 pub struct Groups {
     membership: Vec<usize>,
-    populations: usize,
-    /// For each run of [`WORD`] individuals, the populations in it and their members' bits.
+    /// For each population, the runs of [`WORD`] individuals that it is in, and its members' bits.
     masks: Vec<Vec<(usize, u64)>>,
 }
 
@@ -22,19 +21,16 @@ impl Groups {
         if membership.iter().any(|&population| population >= populations) {
             return Err(Error::input("The individuals do not match the populations."));
         }
-        let masks_of = |run: &[usize]| {
-            let mut masks: Vec<(usize, u64)> = Vec::new();
-            for (place, &population) in run.iter().enumerate() {
-                let bit = 1 << (2 * (place % 32) + place / 32);
-                match masks.iter_mut().find(|mask| mask.0 == population) {
-                    Some(mask) => mask.1 |= bit,
-                    None => masks.push((population, bit)),
-                }
+        let mut masks: Vec<Vec<(usize, u64)>> = vec![Vec::new(); populations];
+        for (individual, &population) in membership.iter().enumerate() {
+            let (run, place) = (individual / WORD, individual % WORD);
+            let bit = 1 << (2 * (place % 32) + place / 32);
+            match masks[population].last_mut() {
+                Some((last, mask)) if *last == run => *mask |= bit,
+                _ => masks[population].push((run, bit)),
             }
-            masks
-        };
-        let masks = membership.chunks(WORD).map(masks_of).collect();
-        Ok(Self { membership, populations, masks })
+        }
+        Ok(Self { membership, masks })
     }
 
     pub fn membership(&self) -> &[usize] {
@@ -42,15 +38,29 @@ impl Groups {
     }
 
     pub fn populations(&self) -> usize {
-        self.populations
+        self.masks.len()
+    }
+}
+
+/// Counts the genotypes of one two-bit row after another.
+pub struct TwoBitCounter<'a> {
+    groups: &'a Groups,
+    /// For each run of individuals, the bits of each homozygote and of the heterozygotes.
+    runs: Vec<[u64; 3]>,
+    counts: [Vec<u32>; 3],
+}
+
+impl<'a> TwoBitCounter<'a> {
+    pub fn new(groups: &'a Groups) -> Self {
+        let runs = vec![[0; 3]; groups.membership.len().div_ceil(WORD)];
+        Self { groups, runs, counts: [(); 3].map(|()| vec![0; groups.populations()]) }
     }
 
-    /// Writes each population's homozygotes of the first allele, heterozygotes, and homozygotes of
-    /// the second. It is quick inside [`crate::kernels::vectorised`].
+    /// The homozygotes of each allele, and the heterozygotes, by population. It is quick inside
+    /// [`crate::kernels::vectorised`].
     #[inline(always)]
-    pub fn count_two_bit(&self, row: &[u8], table: &mut [[u32; 3]]) {
-        table.fill([0; 3]);
-        for (bytes, masks) in row.chunks(WORD / 4).zip(&self.masks) {
+    pub fn count(&mut self, row: &[u8]) -> ([&[u32]; 2], &[u32]) {
+        for (bytes, run) in row.chunks(WORD / 4).zip(&mut self.runs) {
             let codes = match bytes.try_into() {
                 Ok(whole) => u128::from_le_bytes(whole),
                 Err(_) => bytes.iter().rev().fold(0, |codes, &byte| codes << 8 | u128::from(byte)),
@@ -58,12 +68,18 @@ impl Groups {
             let (first, second) = (codes as u64, (codes >> 64) as u64);
             let low = first & LOW | (second & LOW) << 1;
             let high = (first >> 1) & LOW | second & !LOW;
-            for &(population, mask) in masks {
-                let counts = &mut table[population];
-                counts[0] += (!high & !low & mask).count_ones();
-                counts[1] += (high & !low & mask).count_ones();
-                counts[2] += (high & low & mask).count_ones();
-            }
+            *run = [!high & !low, high & low, high & !low];
         }
+        let [firsts, seconds, mixed] = &mut self.counts;
+        let cells = firsts.iter_mut().zip(seconds.iter_mut()).zip(mixed.iter_mut());
+        for (masks, ((first, second), mixed)) in self.groups.masks.iter().zip(cells) {
+            let mut sums = [0; 3];
+            for &(run, mask) in masks {
+                let bits = &self.runs[run];
+                (0..3).for_each(|kind| sums[kind] += (bits[kind] & mask).count_ones());
+            }
+            [*first, *second, *mixed] = sums;
+        }
+        ([firsts, seconds], mixed)
     }
 }

@@ -67,6 +67,18 @@ pub struct NaturalSorter {
 impl NaturalSorter {
     pub fn sort<'a>(&mut self, items: &mut [usize], label: impl Fn(usize) -> &'a [u8]) {
         let Self { keys, entries } = self;
+        // A genome's loci are often in order already, which shows without keeping every key.
+        keys.clear();
+        let mut rises = |&item: &usize| {
+            let before = keys.len();
+            push_key(label(item), keys);
+            let rises = keys[..before] < keys[before..];
+            keys.drain(..before);
+            rises
+        };
+        if items.iter().all(&mut rises) {
+            return;
+        }
         keys.clear();
         entries.clear();
         entries.reserve(items.len());

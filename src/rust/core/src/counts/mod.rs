@@ -4,8 +4,10 @@ pub mod calls;
 mod groups;
 mod hierarchy;
 mod labels;
+mod memory;
 mod selection;
 mod table;
+mod tallied;
 pub mod tally;
 
 pub use calls::Calls;
@@ -13,4 +15,5 @@ pub use groups::Groups;
 pub use hierarchy::Hierarchy;
 pub use labels::{NaturalSorter, Numbering, natural_order, place_in_name, tag_in_name};
 pub use selection::Selection;
-pub use table::{AlleleCounts, Genotypes, Heterozygote};
+pub use table::{AlleleCounts, Genotypes, Heterozygote, Table};
+pub use tallied::Tallied;

@@ -2,14 +2,18 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{ArcArray2, ArrayView2, s};
 
+use super::selection::starts_of;
 use crate::{Error, Result};
+
+/// Alleles × populations. A clone shares the cells until either is changed.
+pub type Table = ArcArray2<u32>;
 
 /// Gene copies by allele (rows, grouped by locus) and population (columns).
 #[derive(Clone, Debug, PartialEq)]
 pub struct AlleleCounts {
-    copies: Array2<u32>,
+    copies: Table,
     /// The first row of each locus, then the number of rows.
     locus_starts: Vec<usize>,
     pub genotypes: Option<Genotypes>,
@@ -19,9 +23,9 @@ pub struct AlleleCounts {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Genotypes {
     /// Diploid individuals with two copies of the allele.
-    pub homozygotes: Array2<u32>,
+    pub homozygotes: Table,
     /// Copies outside complete diploid calls: haploids, polyploids and half-calls.
-    pub unpaired: Option<Array2<u32>>,
+    pub unpaired: Option<Table>,
     /// Heterozygotes at loci of more than two alleles, where the tables leave the pairing open.
     pub heterozygotes: Vec<Heterozygote>,
 }
@@ -36,20 +40,15 @@ pub struct Heterozygote {
 }
 
 impl AlleleCounts {
-    pub fn new(copies: Array2<u32>, alleles_per_locus: &[usize]) -> Result<Self> {
-        let mut locus_starts = vec![0];
-        let mut rows = 0;
-        for alleles in alleles_per_locus {
-            rows += alleles;
-            locus_starts.push(rows);
-        }
-        if rows != copies.nrows() {
+    pub fn new(copies: impl Into<Table>, alleles_per_locus: &[usize]) -> Result<Self> {
+        let (copies, locus_starts) = (copies.into(), starts_of(alleles_per_locus));
+        if locus_starts[alleles_per_locus.len()] != copies.nrows() {
             return Err(Error::input("The counts do not match their list of loci and alleles."));
         }
         let copies = if copies.is_standard_layout() {
             copies
         } else {
-            copies.as_standard_layout().into_owned()
+            copies.as_standard_layout().into_owned().into()
         };
         Ok(Self { copies, locus_starts, genotypes: None })
     }
@@ -70,6 +69,10 @@ impl AlleleCounts {
     /// All alleles by populations.
     pub fn copies(&self) -> ArrayView2<'_, u32> {
         self.copies.view()
+    }
+
+    pub fn into_tables(self) -> (Table, Option<Genotypes>) {
+        (self.copies, self.genotypes)
     }
 
     /// One locus's alleles by populations.

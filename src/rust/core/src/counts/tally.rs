@@ -1,8 +1,7 @@
 //! Turns genotype calls of any ploidy into counts, one locus after another.
 
-use ndarray::Array2;
-
-use super::{AlleleCounts, Genotypes, Heterozygote};
+use super::memory::reserve_mapped;
+use super::table::{AlleleCounts, Genotypes, Heterozygote, Table};
 use crate::{Error, Result};
 
 /// An allele's number within its locus, from 0.
@@ -41,18 +40,6 @@ pub struct Tally {
     has_diploids: bool,
 }
 
-/// A finished tally's tables, by allele and then population. `homozygotes` and `unpaired` may
-/// stop short, where the rest is zeros.
-pub struct Tables {
-    pub copies: Vec<u32>,
-    pub homozygotes: Vec<u32>,
-    pub unpaired: Vec<u32>,
-    pub heterozygotes: Vec<Heterozygote>,
-    /// The ploidies of the calls, in rising order.
-    pub ploidies: Vec<usize>,
-    pub has_diploids: bool,
-}
-
 impl Tally {
     pub fn new(populations: usize) -> Result<Self> {
         if populations > MAX_POPULATIONS {
@@ -76,11 +63,11 @@ impl Tally {
         &self.ploidies
     }
 
-    /// Makes room for so many more alleles.
-    pub fn reserve(&mut self, alleles: usize) -> Result<()> {
+    /// Makes room for so many more alleles, of which some are sure to be counted in diploids.
+    pub fn reserve(&mut self, alleles: usize, in_diploids: usize) -> Result<()> {
         self.cells_with(alleles * self.populations)?;
-        self.copies.reserve(alleles * self.populations);
-        self.homozygotes.reserve(alleles * self.populations);
+        reserve_mapped(&mut self.copies, alleles * self.populations);
+        reserve_mapped(&mut self.homozygotes, in_diploids * self.populations);
         Ok(())
     }
 
@@ -120,23 +107,25 @@ impl Tally {
         }
     }
 
-    /// Adds a whole diploid locus of at most two alleles, from each population's homozygotes of
-    /// the first allele, heterozygotes, and homozygotes of the second.
+    /// Adds a whole diploid locus of at most two alleles, from the homozygotes of each allele and
+    /// the heterozygotes in each population.
     #[inline(always)]
-    pub fn add_two_alleles(&mut self, alleles: usize, table: &[[u32; 3]]) -> Result<()> {
+    pub fn add_two_alleles(
+        &mut self,
+        alleles: usize,
+        homozygotes: [&[u32]; 2],
+        heterozygotes: &[u32],
+    ) -> Result<()> {
         self.end_locus();
         self.cells_with(alleles * self.populations)?;
         self.homozygotes.resize(self.copies.len(), 0);
-        if alleles > 0 {
-            self.copies.extend(table.iter().map(|[firsts, mixed, _]| 2 * firsts + mixed));
-            self.homozygotes.extend(table.iter().map(|[firsts, _, _]| firsts));
-        }
-        if alleles > 1 {
-            self.copies.extend(table.iter().map(|[_, mixed, seconds]| 2 * seconds + mixed));
-            self.homozygotes.extend(table.iter().map(|[_, _, seconds]| seconds));
+        let before = self.copies.len();
+        for own in &homozygotes[..alleles] {
+            self.copies.extend(own.iter().zip(heterozygotes).map(|(own, mixed)| 2 * own + mixed));
+            self.homozygotes.extend_from_slice(own);
         }
         self.alleles_per_locus.push(alleles);
-        if !self.has_diploids && table.iter().any(|row| *row != [0; 3]) {
+        if !self.has_diploids && self.copies[before..].iter().any(|&copies| copies > 0) {
             self.has_diploids = true;
             self.note_ploidy(2);
         }
@@ -227,20 +216,13 @@ impl Tally {
         self.alleles_per_locus = alleles_per_locus;
     }
 
-    pub fn into_tables(mut self) -> Tables {
-        self.end_locus();
-        let Self { copies, homozygotes, unpaired, heterozygotes, ploidies, has_diploids, .. } =
-            self;
-        Tables { copies, homozygotes, unpaired, heterozygotes, ploidies, has_diploids }
-    }
-
     /// The counts, which have genotypes if any complete diploid call was added.
     pub fn finish(mut self) -> Result<AlleleCounts> {
         self.end_locus();
         let shape = (self.alleles_per_locus.iter().sum::<usize>(), self.populations);
         let table = |mut cells: Vec<u32>| {
             cells.resize(shape.0 * shape.1, 0);
-            Array2::from_shape_vec(shape, cells).expect("the length is that of the shape")
+            Table::from_shape_vec(shape, cells).expect("the length is that of the shape")
         };
         let mut counts = AlleleCounts::new(table(self.copies), &self.alleles_per_locus)?;
         counts.genotypes = self.has_diploids.then(|| Genotypes {

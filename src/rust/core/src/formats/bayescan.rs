@@ -5,8 +5,8 @@
 
 use std::collections::HashSet;
 
+use super::assignment::Assignment;
 use super::counted::{Counted, Locus, PHENOTYPES};
-use super::homes::Homes;
 use super::labels::label;
 use super::source::{Opened, Options, Samples};
 use super::text::{Text, TextFile, bare, count, quoted, split_once, words, wrong_number};
@@ -29,7 +29,7 @@ struct Table {
 pub fn open(path: &TextFile, _: &Options, monitor: &Monitor) -> Result<Opened> {
     let table = Text::read(path, monitor, Table::read)?;
     let samples = Samples::of_populations(table.populations.clone());
-    Ok((samples, Box::new(move |homes, monitor| table.count(homes, monitor))))
+    Ok((samples, Box::new(move |assignment, monitor| table.count(assignment, monitor))))
 }
 
 impl Table {
@@ -97,8 +97,8 @@ impl Table {
         Ok(())
     }
 
-    fn count(&self, homes: &Homes, monitor: &Monitor) -> Result<Counted> {
-        let mut counted = Counted::new(homes)?;
+    fn count(&self, assignment: &Assignment, monitor: &Monitor) -> Result<Counted> {
+        let mut counted = Counted::new(assignment)?;
         let (stride, mut first) = (self.copies.len() / self.populations.len(), 0);
         for &Shape { alleles, dominant } in &self.shapes {
             monitor.check()?;
@@ -108,8 +108,8 @@ impl Table {
             } else {
                 counted.begin_locus(locus, (1..=alleles).map(|allele| allele.to_string()))?;
             }
-            for (population, &home) in homes.of_sample.iter().enumerate() {
-                counted.add_copies(home, &self.copies[population * stride + first..][..alleles]);
+            for (sample, &population) in assignment.of_sample.iter().enumerate() {
+                counted.add_copies(population, &self.copies[sample * stride + first..][..alleles]);
             }
             first += alleles;
         }

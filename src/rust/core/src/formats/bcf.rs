@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fs::File;
 
+use super::assignment::Assignment;
 use super::counted::{Counted, Event};
-use super::homes::Homes;
 use super::inflate::Inflater;
 use super::source::{Opened, Options};
 use super::text::{MAX_LINE, TextFile, file_name, unreadable, whole};
@@ -19,14 +19,14 @@ pub fn open(path: &TextFile, options: &Options, monitor: &Monitor) -> Result<Ope
     let header = Stream::open(path, monitor)?.header()?;
     let (samples, path, options) =
         (samples_of(&header.samples, options)?, path.clone(), options.clone());
-    let counter = move |homes: &Homes, monitor: &Monitor| {
+    let counter = move |assignment: &Assignment, monitor: &Monitor| {
         let mut stream = Stream::open(&path, monitor)?;
         stream.header()?;
         let mut reader = Reader {
             header: &header,
-            homes,
+            assignment,
             options: &options,
-            counted: Counted::new(homes)?,
+            counted: Counted::new(assignment)?,
             calls: RaggedCalls::default(),
         };
         for record in 1.. {
@@ -200,7 +200,7 @@ impl Values<'_> {
 
 struct Reader<'a> {
     header: &'a Header,
-    homes: &'a Homes,
+    assignment: &'a Assignment,
     options: &'a Options,
     counted: Counted,
     calls: RaggedCalls,
@@ -242,7 +242,7 @@ impl Reader<'_> {
             Some(variant) => self.read_genotypes(&variant, fields)?,
             None => {}
         }
-        self.counted.settle(self.homes)
+        self.counted.settle(self.assignment)
     }
 
     /// An allele is stored as twice one more than its number, plus 1 if it is phased.
@@ -251,7 +251,7 @@ impl Reader<'_> {
         if genotypes.is_some_and(|genotypes| genotypes.length > MAX_PLOIDY) {
             return Err(Error::limit("A genotype has more than 1,000 gene copies."));
         }
-        for (sample, home) in self.homes.of_sample.iter().enumerate() {
+        for (sample, population) in self.assignment.of_sample.iter().enumerate() {
             for code in genotypes.iter().flat_map(|genotypes| genotypes.of(sample)) {
                 self.calls.alleles.push(match (code.unwrap_or(0.0) as u64 / 2).checked_sub(1) {
                     Some(listed) => variant.allele(listed)?,
@@ -261,20 +261,25 @@ impl Reader<'_> {
             let first = |values: Option<Values>| values?.of(sample).next()?;
             let total = || reads.filter(|_| reference_reads.is_none())?.of(sample).sum();
             let rejection = rejection(self.options, first(depths).or_else(total), first(qualities));
-            self.calls.end_call(rejection.filter(|_| home.is_some()), &mut self.counted);
+            self.calls.end_call(rejection.filter(|_| population.is_some()), &mut self.counted);
         }
-        self.counted.add_calls(self.homes, variant.locus, &variant.alleles, self.calls.take_slots())
+        self.counted.add_calls(
+            self.assignment,
+            variant.locus,
+            &variant.alleles,
+            self.calls.take_slots(),
+        )
     }
 
     fn read_pools(&mut self, variant: &Variant, fields: Fields) -> Result<()> {
         let Some(lists) = depth_lists(fields, variant, &mut self.counted)? else { return Ok(()) };
-        for (sample, &home) in self.homes.of_sample.iter().enumerate() {
+        for (sample, &population) in self.assignment.of_sample.iter().enumerate() {
             let reads = lists
                 .iter()
                 .flatten()
                 .flat_map(|list| list.of(sample))
                 .map(|reads| reads.unwrap_or(0.0) as u32);
-            variant.add_reads(home, reads.collect(), self.options, &mut self.counted)?;
+            variant.add_reads(population, reads.collect(), self.options, &mut self.counted)?;
         }
         Ok(())
     }

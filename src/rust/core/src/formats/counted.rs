@@ -1,11 +1,12 @@
 //! What every reader produces: named loci and alleles, with their genotypes or their counts.
 
-use super::homes::{Haploid, Homes};
+use super::assignment::Assignment;
 use super::labels::Labels;
-use crate::Result;
+use super::sex::Haploid;
 use crate::counts::calls::{NO_COPY, TWO_BIT_CALLS, code_at, pack_codes};
 use crate::counts::tally::{Allele, MISSING, Tally};
 use crate::counts::{Calls, NaturalSorter, Selection, tag_in_name};
+use crate::{Monitor, Result};
 
 /// What a file says of a locus. An empty text is one that it does not give.
 #[derive(Clone, Copy, Default)]
@@ -52,8 +53,9 @@ pub enum Event {
 }
 
 impl Counted {
-    pub fn new(homes: &Homes) -> Result<Self> {
-        let (calls, tally) = (Calls::new(homes.kept.len()), Tally::new(homes.populations)?);
+    pub fn new(assignment: &Assignment) -> Result<Self> {
+        let (calls, tally) =
+            (Calls::new(assignment.kept.len()), Tally::new(assignment.populations)?);
         Ok(Self { calls, tally, ..Self::default() })
     }
 
@@ -92,8 +94,8 @@ impl Counted {
     }
 
     /// Adds a sample's copies of each allele of the present locus.
-    pub fn add_copies(&mut self, home: Option<usize>, copies: &[u32]) {
-        if let Some(population) = home {
+    pub fn add_copies(&mut self, population: Option<usize>, copies: &[u32]) {
+        if let Some(population) = population {
             for (allele, &copies) in copies.iter().enumerate() {
                 self.tally.add_copies(population, allele as Allele, copies);
             }
@@ -103,24 +105,28 @@ impl Counted {
     /// Adds a locus of genotypes, from `copies` slots for each of the file's samples.
     pub fn add_calls(
         &mut self,
-        homes: &Homes,
+        assignment: &Assignment,
         locus: Locus,
         alleles: impl IntoIterator<Item: AsRef<[u8]>>,
         (slots, copies): (&mut [Allele], usize),
     ) -> Result<()> {
         let alleles = self.describe(locus, alleles);
         let mut chosen: Vec<_>;
-        let slots = if homes.keeps_all {
+        let slots = if assignment.keeps_all {
             slots
         } else {
-            chosen =
-                homes.kept.iter().flat_map(|at| &slots[at * copies..][..copies]).copied().collect();
+            chosen = assignment
+                .kept
+                .iter()
+                .flat_map(|at| &slots[at * copies..][..copies])
+                .copied()
+                .collect();
             &mut chosen
         };
-        if let Some(haploid) = haploid_at(homes, locus) {
+        if let Some(haploid) = haploid_at(assignment, locus) {
             let mut heterozygotes = 0;
             for (individual, call) in slots.chunks_exact_mut(copies).enumerate() {
-                if haploid.includes(homes.sexes.get(individual).copied().unwrap_or_default()) {
+                if haploid.includes(assignment.sexes.get(individual).copied().unwrap_or_default()) {
                     let first = call.iter().copied().min().unwrap_or(MISSING);
                     let is_mixed = call.iter().any(|&allele| allele != first && allele < NO_COPY);
                     heterozygotes += u64::from(is_mixed);
@@ -136,21 +142,22 @@ impl Counted {
     /// Adds a diploid locus of one or two alleles, from a row of the samples' two-bit codes.
     pub fn add_two_bit(
         &mut self,
-        homes: &Homes,
+        assignment: &Assignment,
         locus: Locus,
         alleles: impl IntoIterator<Item: AsRef<[u8]>>,
         row: &[u8],
     ) -> Result<()> {
-        if haploid_at(homes, locus).is_some() {
+        if haploid_at(assignment, locus).is_some() {
             let call = |sample| TWO_BIT_CALLS[usize::from(code_at(row, sample))];
-            let mut slots: Vec<_> = (0..homes.of_sample.len()).flat_map(call).collect();
-            return self.add_calls(homes, locus, alleles, (&mut slots, 2));
+            let mut slots: Vec<_> = (0..assignment.of_sample.len()).flat_map(call).collect();
+            return self.add_calls(assignment, locus, alleles, (&mut slots, 2));
         }
         let alleles = self.describe(locus, alleles);
-        if homes.keeps_all {
+        if assignment.keeps_all {
             self.calls.push_two_bit(alleles, row);
         } else {
-            let codes: Vec<_> = homes.kept.iter().map(|&sample| code_at(row, sample)).collect();
+            let codes: Vec<_> =
+                assignment.kept.iter().map(|&sample| code_at(row, sample)).collect();
             let mut chosen = Vec::with_capacity(row.len());
             pack_codes(&codes, &mut chosen);
             self.calls.push_two_bit(alleles, &chosen);
@@ -159,22 +166,20 @@ impl Counted {
     }
 
     /// Turns the genotypes into counts if they are too large, or if earlier ones were.
-    pub fn settle(&mut self, homes: &Homes) -> Result<()> {
-        if self.calls.bytes() > homes.most_bytes || !self.tally.alleles_per_locus().is_empty() {
-            self.tally_calls(homes)?;
+    pub fn settle(&mut self, assignment: &Assignment) -> Result<()> {
+        if self.calls.bytes() > assignment.most_bytes || !self.tally.alleles_per_locus().is_empty()
+        {
+            self.tally_calls(assignment)?;
         }
         Ok(())
     }
 
-    fn tally_calls(&mut self, homes: &Homes) -> Result<()> {
-        let calls = std::mem::replace(&mut self.calls, Calls::new(homes.kept.len()));
-        if calls.loci() > 0 {
-            self.tally.append(calls.tally(&homes.groups, 0..calls.loci())?)?;
-        }
-        Ok(())
+    fn tally_calls(&mut self, assignment: &Assignment) -> Result<()> {
+        let calls = std::mem::replace(&mut self.calls, Calls::new(assignment.kept.len()));
+        calls.tally(&assignment.groups, &mut self.tally, &Monitor::default())
     }
 
-    pub fn append(&mut self, later: Self, homes: &Homes) -> Result<()> {
+    pub fn append(&mut self, later: Self, assignment: &Assignment) -> Result<()> {
         self.names.append(&later.names);
         self.chromosomes.append(&later.chromosomes);
         self.positions.extend(later.positions);
@@ -184,11 +189,11 @@ impl Counted {
         self.set_aside.extend(later.set_aside);
         later.events.into_iter().for_each(|(event, times)| self.note(event, times));
         if !later.tally.alleles_per_locus().is_empty() {
-            self.tally_calls(homes)?;
+            self.tally_calls(assignment)?;
             self.tally.append(later.tally)?;
         }
         self.calls.append(&later.calls);
-        self.settle(homes)
+        self.settle(assignment)
     }
 
     /// Puts the genotypes or the counts in the order of R's class, without what has no data.
@@ -246,6 +251,6 @@ impl Counted {
     }
 }
 
-fn haploid_at(homes: &Homes, locus: Locus) -> Option<Haploid> {
-    if locus.haploid { Some(Haploid::Everybody) } else { homes.haploid_on(locus.chromosome) }
+fn haploid_at(assignment: &Assignment, locus: Locus) -> Option<Haploid> {
+    if locus.haploid { Some(Haploid::Everybody) } else { assignment.haploid_on(locus.chromosome) }
 }

@@ -1,8 +1,8 @@
 //! Matrices of dosages with a row for each individual: vcftools' 012 files, bare matrices such as
 //! BayeScan's, and adegenet's genlight.
 
+use super::assignment::Assignment;
 use super::counted::{Counted, Locus, PHENOTYPES};
-use super::homes::Homes;
 use super::individuals::check_calls;
 use super::labels::{Labels, label};
 use super::missing::{self, MissingCodes};
@@ -43,13 +43,13 @@ impl Dosages {
             }
         }
         let samples = Samples { are_individuals: true, ..std::mem::take(&mut self.samples) };
-        Ok((samples, Box::new(move |homes, monitor| self.count(loci, homes, monitor))))
+        Ok((samples, Box::new(move |assignment, monitor| self.count(loci, assignment, monitor))))
     }
 
-    fn count(&self, loci: usize, homes: &Homes, monitor: &Monitor) -> Result<Counted> {
+    fn count(&self, loci: usize, assignment: &Assignment, monitor: &Monitor) -> Result<Counted> {
         monitor.begin(loci as u64);
         let copies = self.ploidies.iter().copied().max().unwrap_or(1);
-        let (mut counted, mut slots) = (Counted::new(homes)?, Vec::new());
+        let (mut counted, mut slots) = (Counted::new(assignment)?, Vec::new());
         for locus in 0..loci {
             slots.clear();
             for (&dosage, &ploidy) in self.matrix[locus..].iter().step_by(loci).zip(&self.ploidies)
@@ -74,8 +74,8 @@ impl Dosages {
                 }
                 alleles => alleles,
             };
-            counted.add_calls(homes, about, alleles, (&mut slots, copies))?;
-            counted.settle(homes)?;
+            counted.add_calls(assignment, about, alleles, (&mut slots, copies))?;
+            counted.settle(assignment)?;
             monitor.advance(1)?;
         }
         Ok(counted)
@@ -120,6 +120,9 @@ impl Dosages {
             }
             check_calls(self.matrix.len())?;
             self.ploidies.push(ploidy);
+        }
+        if labels.is_empty() {
+            return Err(Error::file("The file holds no individuals."));
         }
         self.samples.layout.push(missing::describe(codes));
         Ok(labels)
@@ -184,7 +187,7 @@ pub fn open_012(path: &TextFile, options: &Options, monitor: &Monitor) -> Result
             if lines == wanted { Ok(()) } else { Err(wrong_number(lines, wanted, things)) }
         })
     };
-    let loci = data.matrix.len() / rows.max(1);
+    let loci = data.matrix.len() / rows;
     read_list("indv", rows, "individuals")?;
     read_list("pos", loci, "positions")?;
     data.opened()

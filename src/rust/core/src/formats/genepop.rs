@@ -171,15 +171,15 @@ impl Reader {
         }
         let names: HashSet<_> =
             named.iter().map(|pair| pair.0).filter(|name| !name.is_empty()).collect();
-        let mut homes = Vec::new();
+        let mut assignment = Vec::new();
         for (index, &(name, end)) in named.iter().enumerate() {
             let distinct = names.len() == named.len();
-            homes.resize(end, if distinct { name.clone() } else { (index + 1).to_string() });
+            assignment.resize(end, if distinct { name.clone() } else { (index + 1).to_string() });
         }
         if self.populations.last().is_some_and(|last| last.1 == individuals.len()) {
             self.data.samples.notes.push("No individual follows the last `Pop` line.".into());
         }
-        self.data.samples.populations = homes;
+        self.data.samples.populations = assignment;
         self.data.ploidy = 2;
         Ok(self.data)
     }

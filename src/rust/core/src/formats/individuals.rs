@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
+use super::assignment::Assignment;
 use super::counted::{Counted, Locus, PHENOTYPES};
-use super::homes::Homes;
 use super::labels::{Labels, label};
 use super::source::{Opened, Options, Samples};
 use super::text::{integer, quoted};
@@ -119,25 +119,26 @@ impl Individuals {
             self.recessive = vec![bands[0]; self.loci];
         }
         let samples = Samples { are_individuals: true, ..std::mem::take(&mut self.samples) };
-        Ok((samples, Box::new(move |homes, monitor| self.count(homes, monitor))))
+        Ok((samples, Box::new(move |assignment, monitor| self.count(assignment, monitor))))
     }
 
-    fn count(&self, homes: &Homes, monitor: &Monitor) -> Result<Counted> {
+    fn count(&self, assignment: &Assignment, monitor: &Monitor) -> Result<Counted> {
         monitor.begin(self.loci as u64);
         let count_run = |first: usize| {
-            let mut part = Counted::new(homes)?;
+            let mut part = Counted::new(assignment)?;
             let mut numbers = vec![MISSING; self.codes.bound()];
             for locus in first..self.loci.min(first + RUN) {
-                self.count_locus(locus, homes, &mut numbers, &mut part)?;
+                self.count_locus(locus, assignment, &mut numbers, &mut part)?;
                 monitor.advance(1)?;
             }
             Ok(part)
         };
-        let mut counted = Counted { set_aside: self.set_aside.clone(), ..Counted::new(homes)? };
+        let mut counted =
+            Counted { set_aside: self.set_aside.clone(), ..Counted::new(assignment)? };
         let firsts: Vec<_> = (0..self.loci).step_by(RUN).collect();
         for batch in firsts.chunks(4 * rayon::current_num_threads()) {
             let parts: Vec<Result<_>> = batch.par_iter().copied().map(count_run).collect();
-            parts.into_iter().try_for_each(|part| counted.append(part?, homes))?;
+            parts.into_iter().try_for_each(|part| counted.append(part?, assignment))?;
         }
         Ok(counted)
     }
@@ -146,11 +147,11 @@ impl Individuals {
     fn count_locus(
         &self,
         locus: usize,
-        homes: &Homes,
+        assignment: &Assignment,
         numbers: &mut [Allele],
         part: &mut Counted,
     ) -> Result<()> {
-        let mut slots = Vec::with_capacity(homes.of_sample.len() * self.ploidy);
+        let mut slots = Vec::with_capacity(assignment.of_sample.len() * self.ploidy);
         for row in self.calls.chunks_exact(self.loci * self.ploidy) {
             slots.extend_from_slice(&row[locus * self.ploidy..][..self.ploidy]);
         }
@@ -179,13 +180,13 @@ impl Individuals {
                 called.map(|&code| Allele::from(code != recessive)).max().unwrap_or(MISSING)
             };
             let mut bands: Vec<_> = slots.chunks(self.ploidy).map(phenotype).collect();
-            part.add_calls(homes, about, PHENOTYPES, (&mut bands, 1))?;
+            part.add_calls(assignment, about, PHENOTYPES, (&mut bands, 1))?;
         } else {
             for slot in slots.iter_mut().filter(|slot| **slot < NO_COPY) {
                 *slot = numbers[usize::from(*slot)];
             }
             let labels = seen.iter().map(|&code| self.codes.label(code));
-            part.add_calls(homes, about, labels, (&mut slots, self.ploidy))?;
+            part.add_calls(assignment, about, labels, (&mut slots, self.ploidy))?;
         }
         seen.iter().for_each(|&code| numbers[usize::from(code)] = MISSING);
         Ok(())

@@ -51,6 +51,11 @@ impl Labels {
         self.ends.len()
     }
 
+    /// The memory that they take.
+    pub fn bytes(&self) -> usize {
+        self.text.len() + size_of_val(&self.ends[..])
+    }
+
     #[inline]
     pub fn get(&self, index: usize) -> &str {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);

@@ -4,6 +4,7 @@
 //! [`Files::open`] finds the samples, and [`Files::count`] gathers their data by population.
 
 mod arlequin;
+mod assignment;
 mod baps;
 mod bayescan;
 mod bcf;
@@ -13,7 +14,6 @@ mod fasta;
 mod foreign;
 mod fstat;
 mod genepop;
-mod homes;
 mod individuals;
 mod inflate;
 mod labels;
@@ -23,6 +23,7 @@ mod plink_bed;
 mod plink_ped;
 mod plink_strat;
 mod recognise;
+mod sex;
 mod snp_counts;
 mod source;
 mod structure;
@@ -37,11 +38,12 @@ pub mod write;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+pub use assignment::Assignment;
 pub use counted::{Counted, Event};
 pub use dosages::Dosages;
-pub use homes::{Haploid, Homes, Sex};
 pub use labels::{Labels, clean};
 pub use recognise::recognise;
+pub use sex::{Haploid, Sex};
 use source::{Counter, Opened};
 pub use source::{Options, Samples, TableOptions};
 pub use text::{TextFile, encoding_named};
@@ -135,16 +137,17 @@ impl Files {
         Ok(files)
     }
 
-    pub fn count(&self, homes: &Homes, monitor: &Monitor) -> Result<Counted> {
-        if homes.of_sample.len() != self.samples.count() {
+    pub fn count(&self, assignment: &Assignment, monitor: &Monitor) -> Result<Counted> {
+        if assignment.of_sample.len() != self.samples.count() {
             return Err(Error::internal("The populations do not match the samples."));
         }
         monitor.begin(self.bytes);
-        let mut count_file =
-            |(counter, places): &(Counter, Vec<usize>)| counter(&homes.reordered(places), monitor);
+        let mut count_file = |(counter, places): &(Counter, Vec<usize>)| {
+            counter(&assignment.reordered(places), monitor)
+        };
         let mut parts = self.counters.iter().map(&mut count_file);
-        let mut counted = parts.next().unwrap_or_else(|| Counted::new(homes))?;
-        parts.try_for_each(|part| counted.append(part?, homes))?;
+        let mut counted = parts.next().unwrap_or_else(|| Counted::new(assignment))?;
+        parts.try_for_each(|part| counted.append(part?, assignment))?;
         Ok(counted)
     }
 }
@@ -171,7 +174,8 @@ fn places_among(samples: &Samples, all: &Samples) -> std::result::Result<Vec<usi
         return Ok(places);
     }
     strays.sort_unstable();
-    let names = strays.iter().take(20).filter_map(|(individual, home)| individual.or(*home));
+    let names =
+        strays.iter().take(20).filter_map(|(individual, population)| individual.or(*population));
     Err(names.map(|name| text::quoted(name.as_bytes())).collect::<Vec<_>>().join(", "))
 }
 

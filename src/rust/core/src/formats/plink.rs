@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::counted::Locus;
-use super::homes::{Haploid, Sex, without_chr};
 use super::labels::label;
+use super::sex::{Haploid, Sex, without_chr};
 use super::source::{Options, Samples};
 use super::text::{integer, quoted, real, whole, words, wrong_number};
 use crate::{Error, Result};

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom};
 
+use super::assignment::Assignment;
 use super::counted::{Counted, Locus};
-use super::homes::{Homes, Sex};
 use super::labels::label;
 use super::plink::{Chromosomes, EXCLUDED, Pedigree, is_excluded, is_haploid, read_variant};
+use super::sex::Sex;
 use super::source::{Opened, Options, Samples};
 use super::text::{Text, TextFile, file_name, unreadable, words, wrong_number};
 use crate::counts::calls::{UNCALLED, code_at};
@@ -39,7 +40,7 @@ pub fn open(path: &TextFile, options: &Options, monitor: &Monitor) -> Result<Ope
     if options.ploidy.is_none() && !options.names_sex_chromosomes {
         bed.find_haploid(&chromosomes, &pedigree.sexes, &mut samples)?;
     }
-    Ok((samples, Box::new(move |homes, monitor| bed.count(homes, monitor))))
+    Ok((samples, Box::new(move |assignment, monitor| bed.count(assignment, monitor))))
 }
 
 fn read_fam(text: &mut Text) -> Result<Pedigree> {
@@ -95,13 +96,13 @@ impl Bed {
         })
     }
 
-    fn count(&self, homes: &Homes, monitor: &Monitor) -> Result<Counted> {
+    fn count(&self, assignment: &Assignment, monitor: &Monitor) -> Result<Counted> {
         let mut file = BufReader::with_capacity(1 << 17, self.open_genotypes()?);
         let (mut counted, mut row, mut name) =
-            (Counted::new(homes)?, vec![0; self.stride()], vec![]);
+            (Counted::new(assignment)?, vec![0; self.stride()], vec![]);
         counted.calls.reserve(
             self.variants,
-            homes.most_bytes.min(self.variants * homes.kept.len().div_ceil(4)),
+            assignment.most_bytes.min(self.variants * assignment.kept.len().div_ceil(4)),
         );
         Text::read(&self.path.with_extension("bim"), monitor, |text| {
             for variant in 0..self.variants {
@@ -118,16 +119,16 @@ impl Bed {
                     counted.set_aside.push(("locus", label(locus.name), EXCLUDED));
                 } else {
                     let locus = Locus { haploid: self.haploid, ..locus };
-                    counted.add_two_bit(homes, locus, &alleles[..different], &row)?;
+                    counted.add_two_bit(assignment, locus, &alleles[..different], &row)?;
                 }
                 if (variant + 1) % 1024 == 0 {
-                    counted.settle(homes)?;
+                    counted.settle(assignment)?;
                     monitor.advance(1024 * row.len() as u64)?;
                 }
             }
             Ok(())
         })?;
-        counted.settle(homes).map(|()| counted)
+        counted.settle(assignment).map(|()| counted)
     }
 
     /// A .fam that has lost a line may still fit the size. No writer pads with heterozygotes.

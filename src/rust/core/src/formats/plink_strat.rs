@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::assignment::Assignment;
 use super::counted::{Counted, Locus};
-use super::homes::Homes;
 use super::labels::label;
 use super::source::{Opened, Options, Samples};
 use super::text::{Text, TextFile, count, quoted, words, wrong_number};
@@ -32,7 +32,7 @@ pub fn open(path: &TextFile, _: &Options, monitor: &Monitor) -> Result<Opened> {
         Ok(table)
     })?;
     let samples = Samples::of_populations(table.clusters.clone());
-    Ok((samples, Box::new(move |homes, monitor| table.count(homes, monitor))))
+    Ok((samples, Box::new(move |assignment, monitor| table.count(assignment, monitor))))
 }
 
 pub fn is_header(line: &[u8]) -> bool {
@@ -99,8 +99,8 @@ impl Table {
         Ok(())
     }
 
-    fn count(&self, homes: &Homes, monitor: &Monitor) -> Result<Counted> {
-        let mut counted = Counted::new(homes)?;
+    fn count(&self, assignment: &Assignment, monitor: &Monitor) -> Result<Counted> {
+        let mut counted = Counted::new(assignment)?;
         for (entries, (key, _)) in self.by_variant() {
             monitor.check()?;
             let mut words = words(key);
@@ -110,10 +110,12 @@ impl Table {
             let chromosome = if chromosome == b"0" { b"" } else { chromosome };
             let alleles = if first == second { &[first][..] } else { &[first, second] };
             counted.begin_locus(Locus { name, chromosome, ..Locus::default() }, alleles)?;
-            for (entry, &home) in entries.iter().zip(&homes.of_sample) {
+            for (entry, &population) in entries.iter().zip(&assignment.of_sample) {
                 match entry.copies {
-                    [minor, major] if first == second => counted.add_copies(home, &[minor + major]),
-                    copies => counted.add_copies(home, &copies),
+                    [minor, major] if first == second => {
+                        counted.add_copies(population, &[minor + major])
+                    }
+                    copies => counted.add_copies(population, &copies),
                 }
             }
         }

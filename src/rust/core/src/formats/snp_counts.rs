@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use super::assignment::Assignment;
 use super::counted::{Counted, Locus};
-use super::homes::Homes;
 use super::labels::label;
 use super::source::{Opened, Options, Samples};
 use super::text::{
@@ -74,8 +74,8 @@ pub fn open_baypass(path: &TextFile, options: &Options, monitor: &Monitor) -> Re
         samples.pool_copies.push(copies.ok_or_else(wrong)?.into());
     }
     let snps = list_beside(path, &["snp", "snpdet"], monitor)?;
-    let named = move |homes: &Homes, monitor: &Monitor| {
-        let mut counted = counter(homes, monitor)?;
+    let named = move |assignment: &Assignment, monitor: &Monitor| {
+        let mut counted = counter(assignment, monitor)?;
         if let Some((name, lines)) = &snps {
             check_list(name, lines.len(), counted.names.count(), "SNPs")?;
             name_snps(&mut counted, lines);
@@ -161,29 +161,31 @@ fn opened(
     read_counts: fn(&[u8], &mut Vec<u32>) -> Result<()>,
 ) -> Opened {
     let path = path.to_owned();
-    let counter = move |homes: &Homes, monitor: &Monitor| {
-        let mut counted = Counted::new(homes)?;
+    let counter = move |assignment: &Assignment, monitor: &Monitor| {
+        let mut counted = Counted::new(assignment)?;
         Text::read(&path, monitor, |text| {
             skip_header(text)?;
             text.parse_rest(
-                || Ok((Counted::new(homes)?, Vec::new())),
+                || Ok((Counted::new(assignment)?, Vec::new())),
                 |(part, counts), line| {
                     counts.clear();
                     read_counts(line.bytes, counts)?;
-                    if counts.len() != 2 * homes.of_sample.len() {
+                    if counts.len() != 2 * assignment.of_sample.len() {
                         return Err(wrong_number(
                             counts.len(),
-                            2 * homes.of_sample.len(),
+                            2 * assignment.of_sample.len(),
                             "counts",
                         ));
                     }
                     part.begin_locus(Locus::default(), ["1", "2"])?;
-                    for (&home, copies) in homes.of_sample.iter().zip(counts.chunks_exact(2)) {
-                        part.add_copies(home, copies);
+                    for (&population, copies) in
+                        assignment.of_sample.iter().zip(counts.chunks_exact(2))
+                    {
+                        part.add_copies(population, copies);
                     }
                     Ok(())
                 },
-                |(part, _)| counted.append(part, homes),
+                |(part, _)| counted.append(part, assignment),
             )
         })?;
         Ok(counted)

@@ -2,8 +2,9 @@
 
 use encoding_rs::Encoding;
 
+use super::assignment::Assignment;
 use super::counted::Counted;
-use super::homes::{Haploid, Homes};
+use super::sex::Haploid;
 use crate::{Monitor, Result};
 
 /// What a file cannot tell. `None` leaves it to the format's custom or to the file's evidence.
@@ -93,6 +94,6 @@ impl Samples {
 }
 
 /// The second step of reading one file.
-pub(super) type Counter = Box<dyn Fn(&Homes, &Monitor) -> Result<Counted> + Send>;
+pub(super) type Counter = Box<dyn Fn(&Assignment, &Monitor) -> Result<Counted> + Send>;
 
 pub(super) type Opened = (Samples, Counter);

@@ -1,8 +1,8 @@
 //! PoPoolation's sync files. A line has a chromosome, a position and the reference base, then each
 //! pool's reads of A, T, C, G, N and a deletion. The last two are no alleles.
 
+use super::assignment::Assignment;
 use super::counted::{Counted, Locus};
-use super::homes::Homes;
 use super::labels::label;
 use super::source::{Opened, Options, Samples};
 use super::text::{Text, TextFile, count, quoted, words, wrong_number};
@@ -27,13 +27,17 @@ pub fn open(path: &TextFile, options: &Options, monitor: &Monitor) -> Result<Ope
         "reads of A, T, C and G; those of N and of deletions are left out".into(),
     ));
     let (path, least) = (path.clone(), options.min_depth.unwrap_or(0.0));
-    let counter = move |homes: &Homes, monitor: &Monitor| {
-        let mut counted = Counted::new(homes)?;
+    let counter = move |assignment: &Assignment, monitor: &Monitor| {
+        let mut counted = Counted::new(assignment)?;
         Text::read(&path, monitor, |text| {
             let parse = |part: &mut Counted, line: super::text::Line| {
-                read_site(line.bytes, least, homes, part)
+                read_site(line.bytes, least, assignment, part)
             };
-            text.parse_rest(|| Counted::new(homes), parse, |part| counted.append(part, homes))
+            text.parse_rest(
+                || Counted::new(assignment),
+                parse,
+                |part| counted.append(part, assignment),
+            )
         })?;
         Ok(counted)
     };
@@ -60,15 +64,15 @@ fn read_names(text: &mut Text) -> Result<Vec<String>> {
     }
 }
 
-fn read_site(line: &[u8], least: f64, homes: &Homes, part: &mut Counted) -> Result<()> {
+fn read_site(line: &[u8], least: f64, assignment: &Assignment, part: &mut Counted) -> Result<()> {
     let columns: Vec<_> = words(line).collect();
     if is_header(line) {
         return Ok(());
-    } else if columns.len() != 3 + homes.of_sample.len() {
-        return Err(wrong_number(columns.len(), 3 + homes.of_sample.len(), "columns"));
+    } else if columns.len() != 3 + assignment.of_sample.len() {
+        return Err(wrong_number(columns.len(), 3 + assignment.of_sample.len(), "columns"));
     }
-    let mut pools = Vec::with_capacity(homes.of_sample.len());
-    for (&word, home) in columns[3..].iter().zip(&homes.of_sample) {
+    let mut pools = Vec::with_capacity(assignment.of_sample.len());
+    for (&word, population) in columns[3..].iter().zip(&assignment.of_sample) {
         if !is_pool(word) || word.ends_with(b":") {
             return Err(Error::file(format!("{} is not six counts of reads.", quoted(word))));
         }
@@ -77,10 +81,10 @@ fn read_site(line: &[u8], least: f64, homes: &Homes, part: &mut Counted) -> Resu
             *reads = if word == b"." { 0 } else { count(word)? };
         }
         let depth: f64 = reads.iter().copied().map(f64::from).sum();
-        if depth < least && depth > 0.0 && home.is_some() {
+        if depth < least && depth > 0.0 && population.is_some() {
             part.note(super::variants::TOO_SHALLOW, 1);
         }
-        pools.push(if depth < least || home.is_none() { [0; BASES.len()] } else { reads });
+        pools.push(if depth < least || population.is_none() { [0; BASES.len()] } else { reads });
     }
     let seen: Vec<_> =
         (0..BASES.len()).filter(|&base| pools.iter().any(|reads| reads[base] > 0)).collect();
@@ -88,8 +92,8 @@ fn read_site(line: &[u8], least: f64, homes: &Homes, part: &mut Counted) -> Resu
         ([columns[0], b":", columns[1]].concat(), Some(count(columns[1])?.into()));
     let locus = Locus { name: &name, chromosome: columns[0], position, ..Locus::default() };
     part.begin_locus(locus, seen.iter().map(|&base| BASES[base]))?;
-    for (reads, &home) in pools.iter().zip(&homes.of_sample) {
-        part.add_copies(home, &seen.iter().map(|&base| reads[base]).collect::<Vec<_>>());
+    for (reads, &population) in pools.iter().zip(&assignment.of_sample) {
+        part.add_copies(population, &seen.iter().map(|&base| reads[base]).collect::<Vec<_>>());
     }
     Ok(())
 }

@@ -59,11 +59,11 @@ fn read(name: &str, bytes: &[u8], threads: usize, monitor: &Monitor) -> Result<V
     let of_sample = (0..SAMPLES).map(|sample| Some(sample % 3)).collect();
     // On one thread the genotypes outgrow their limit midway.
     let most_bytes = if threads == 1 { 100_000 } else { 0 };
-    let homes = Homes { most_bytes, ..Homes::new(of_sample, 3)? };
+    let assignment = Assignment { most_bytes, ..Assignment::new(of_sample, 3)? };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
     let counted = pool.install(|| {
         Files::open("vcf", std::slice::from_ref(&path), &Options::default(), monitor)?
-            .count(&homes, monitor)
+            .count(&assignment, monitor)
     });
     std::fs::remove_file(path).unwrap();
     Ok(counted?.tally.finish()?.copies().iter().copied().collect())

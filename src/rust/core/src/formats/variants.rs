@@ -126,7 +126,7 @@ impl Variant<'_> {
     /// Adds a pool's reads of each listed allele, unless they are fewer than `min_depth`.
     pub fn add_reads(
         &self,
-        home: Option<usize>,
+        population: Option<usize>,
         mut reads: Vec<u32>,
         options: &Options,
         counted: &mut Counted,
@@ -141,12 +141,12 @@ impl Variant<'_> {
         } else if reads.len() != self.listed() {
             return Err(wrong_number(reads.len(), self.listed(), "depths of alleles"));
         } else if options.min_depth.is_some_and(|least| depth < least) {
-            counted.note(TOO_SHALLOW, home.is_some().into());
+            counted.note(TOO_SHALLOW, population.is_some().into());
             return Ok(());
         }
         let mut numbers = self.numbers.iter();
         reads.retain(|_| numbers.next() != Some(&MISSING));
-        counted.add_copies(home, &reads);
+        counted.add_copies(population, &reads);
         Ok(())
     }
 }

@@ -2,8 +2,8 @@
 
 use memchr::memchr;
 
+use super::assignment::Assignment;
 use super::counted::{Counted, Event};
-use super::homes::Homes;
 use super::source::{Opened, Options};
 use super::text::{Line, Text, TextFile, count, cut_off, quoted, real, whole, wrong_number};
 use super::variants::{FIXED, KEYS, RaggedCalls, Site, Variant};
@@ -17,12 +17,12 @@ pub fn open(path: &TextFile, options: &Options, monitor: &Monitor) -> Result<Ope
     let names = Text::read(path, monitor, read_header)?;
     let samples = samples_of(&names, options)?;
     let (path, options) = (path.clone(), options.clone());
-    let counter = move |homes: &Homes, monitor: &Monitor| {
+    let counter = move |assignment: &Assignment, monitor: &Monitor| {
         let counted = Text::read(&path, monitor, |text| {
             if read_header(text)? != names {
                 return Err(Error::file("The file changed while it was being read."));
             }
-            Records { names: &names, homes, options: &options }.read(text)
+            Records { names: &names, assignment, options: &options }.read(text)
         })?;
         check_keys(&counted, &options).map(|()| counted)
     };
@@ -42,7 +42,7 @@ fn read_header(text: &mut Text) -> Result<Vec<String>> {
 
 struct Records<'a> {
     names: &'a [String],
-    homes: &'a Homes,
+    assignment: &'a Assignment,
     options: &'a Options,
 }
 
@@ -120,15 +120,15 @@ fn read_bare_calls(calls: &[u8], codes: &mut [u8]) -> bool {
 
 impl Records<'_> {
     fn read(&self, text: &mut Text) -> Result<Counted> {
-        let mut counted = Counted::new(self.homes)?;
+        let mut counted = Counted::new(self.assignment)?;
         let new_part = || {
             let codes = vec![0; self.names.len()];
-            Ok(Part { counted: Counted::new(self.homes)?, codes, ..Part::default() })
+            Ok(Part { counted: Counted::new(self.assignment)?, codes, ..Part::default() })
         };
         text.parse_rest(
             new_part,
             |part, line| self.read_record(part, line),
-            |part| counted.append(part.counted, self.homes),
+            |part| counted.append(part.counted, self.assignment),
         )?;
         Ok(counted)
     }
@@ -198,7 +198,8 @@ impl Records<'_> {
             subfield(field, reads.filter(|_| reference_reads.is_none())).and_then(total)
         });
         let quality = self.options.min_quality.and_then(|_| number(subfield(field, quality)?));
-        rejection(self.options, depth, quality).filter(|_| self.homes.of_sample[sample].is_some())
+        rejection(self.options, depth, quality)
+            .filter(|_| self.assignment.of_sample[sample].is_some())
     }
 
     fn read_genotypes(
@@ -211,7 +212,7 @@ impl Records<'_> {
         let (locus, alleles) = (variant.locus, &variant.alleles);
         if part.keys[0] == Some(0) && variant.is_biallelic() && self.read_usual_calls(part, calls) {
             part.rejections.iter().for_each(|&event| part.counted.note(event, 1));
-            return part.counted.add_two_bit(self.homes, locus, alleles, &part.row);
+            return part.counted.add_two_bit(self.assignment, locus, alleles, &part.row);
         }
         self.each_field((calls, line), |sample, field| {
             if let Some(genotype) = subfield(field, part.keys[0]) {
@@ -223,7 +224,7 @@ impl Records<'_> {
         if line.unfinished {
             check_last_call(calls)?;
         }
-        part.counted.add_calls(self.homes, locus, alleles, part.calls.take_slots())
+        part.counted.add_calls(self.assignment, locus, alleles, part.calls.take_slots())
     }
 
     /// Packs a record of whole diploid calls of two alleles, or tells that it is not one.
@@ -283,7 +284,12 @@ impl Records<'_> {
             let words = lists.flat_map(|list| list.split(|&byte| byte == b','));
             let depth = |word: &[u8]| if word == b"." { Ok(0) } else { count(word) };
             let reads = words.map(depth).collect::<Result<Vec<_>>>()?;
-            variant.add_reads(self.homes.of_sample[sample], reads, self.options, &mut part.counted)
+            variant.add_reads(
+                self.assignment.of_sample[sample],
+                reads,
+                self.options,
+                &mut part.counted,
+            )
         })
     }
 }

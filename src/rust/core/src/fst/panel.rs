@@ -22,7 +22,7 @@ impl Panel {
         dominant: Vec<bool>,
         blocks: Vec<usize>,
     ) -> Self {
-        let mut tables = tables.into_iter();
+        let mut tables = tables.into_iter().map(Array2::into_shared);
         let mut counts = AlleleCounts::new(tables.next().expect("copies"), alleles)
             .expect("a row for each allele");
         counts.genotypes = tables.next().map(|homozygotes| Genotypes {

@@ -89,8 +89,8 @@ impl SampledCounts {
         let alleles: Vec<_> = loci.map(|locus| self.counts.alleles(locus).len()).collect();
         let mut counts = AlleleCounts::new(columns(self.counts.copies()), &alleles)?;
         counts.genotypes = self.counts.genotypes.as_ref().map(|genotypes| Genotypes {
-            homozygotes: columns(genotypes.homozygotes.view()),
-            unpaired: genotypes.unpaired.as_ref().map(|table| columns(table.view())),
+            homozygotes: columns(genotypes.homozygotes.view()).into(),
+            unpaired: genotypes.unpaired.as_ref().map(|table| columns(table.view()).into()),
             heterozygotes: Vec::new(),
         });
         let pool_size = self.design.pool_size.as_deref().map(entries);
@@ -119,7 +119,7 @@ impl SampledCounts {
         (!self.is_dominant(locus)).then(|| self.rows_of(&genotypes.homozygotes, locus))
     }
 
-    fn rows_of<'a>(&self, table: &'a Array2<u32>, locus: usize) -> ArrayView2<'a, u32> {
+    fn rows_of<'a>(&self, table: &'a crate::counts::Table, locus: usize) -> ArrayView2<'a, u32> {
         table.slice(ndarray::s![self.counts.alleles(locus), ..])
     }
 

@@ -354,8 +354,11 @@ fn distance_of(individuals: &[[usize; 2]], in_second: u32) -> f64 {
         homozygotes[(first, population)] += u32::from(first == second);
     }
     let mut counts = AlleleCounts::new(copies, &[5]).unwrap();
-    counts.genotypes =
-        Some(crate::counts::Genotypes { homozygotes, unpaired: None, heterozygotes: Vec::new() });
+    counts.genotypes = Some(crate::counts::Genotypes {
+        homozygotes: homozygotes.into(),
+        unpaired: None,
+        heterozygotes: Vec::new(),
+    });
     let mut estimates = super::estimates::LocusEstimates::default();
     estimates.fill(&SampledCounts::new(counts, Design::default()).unwrap(), 0);
     let alleles = estimates.frequencies.chunks(2).zip(estimates.squares.chunks(2));

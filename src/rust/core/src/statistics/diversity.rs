@@ -54,16 +54,20 @@ pub struct Rarefaction {
 }
 
 impl Rarefaction {
-    /// The default size is the smallest sample, of two copies or more, at a codominant locus.
+    /// The default size is the smallest sample, of two copies or more, at a codominant locus. So that
+    /// one badly typed locus cannot set it, it is at least half the smallest population's mean.
     pub fn new(survey: &Survey, size: Option<usize>) -> Self {
         let (mut least, mut most, mut reader) = (f64::INFINITY, 0.0_f64, survey.reader());
+        let mut sums = vec![[0.0; 2]; survey.counts.populations()];
         for locus in (0..survey.counts.loci()).filter(|&locus| !survey.is_dominant(locus)) {
-            for &copies in reader.populations(locus).copies.iter().filter(|&&copies| copies >= 2.0)
-            {
+            let samples = reader.populations(locus).copies.iter().zip(&mut sums);
+            for (&copies, [sum, loci]) in samples.filter(|(copies, _)| **copies >= 2.0) {
                 (least, most) = (least.min(copies), most.max(copies));
+                (*sum, *loci) = (*sum + copies, *loci + 1.0);
             }
         }
-        let size = size.unwrap_or(least.min(most).max(2.0) as usize);
+        let smallest = sums.iter().map(|[sum, loci]| sum / loci).fold(most, f64::min);
+        let size = size.unwrap_or(least.max(smallest / 2.0).min(most).max(2.0) as usize);
         let empty = Self { size, ways: Vec::new() };
         Self { size, ways: (0..=most.min(1e5) as usize).map(|n| empty.ln_ways(n)).collect() }
     }

@@ -7,6 +7,7 @@ pub mod diversity;
 pub mod f_statistics;
 pub mod genotypes;
 pub mod pair_sums;
+pub mod pair_table;
 pub mod pairs;
 pub mod permutation;
 pub mod quality;

@@ -14,9 +14,16 @@ const TILE: usize = 4;
 /// Loci whose values stay in the processor's cache while every pair goes over them.
 const BATCH: usize = 48;
 
+/// Loci whose features are found together, in the fastest cache.
+const RUN: usize = 8;
+
 /// What a locus adds to each of a pair's `T` sums, given `F` features of either unit. The first
 /// feature is 1 where the unit takes part and 0 where it does not, and then so are the others.
 pub trait PairTerms<const F: usize, const T: usize> {
+    /// The terms that are linear in the features, and depend on nothing else, where both units take
+    /// part. They then follow from the features' means, with no loop over the loci for each pair.
+    const LINEAR: [bool; T] = [false; T];
+
     fn features(units: &Units, rows: [&mut [f64]; F]);
 
     /// `identity` is the chance that a gene copy from each unit are alike, Σ p q.
@@ -46,8 +53,10 @@ pub fn sums_by_block<P: PairTerms<F, T>, const F: usize, const T: usize>(
                 #[inline(always)]
                 || {
                     batch.clear();
-                    for &locus in loci {
-                        batch.push::<P, T>(reader.comparable(locus, level));
+                    for alike in loci.chunk_by(|&locus, &next| survey.are_alike(locus, next)) {
+                        for run in alike.chunks(RUN) {
+                            batch.push::<P, T>(reader.comparable_run(run, level));
+                        }
                     }
                     batch.add_to::<P, T>(firsts.clone(), &mut sums);
                 },
@@ -69,7 +78,16 @@ struct Cell<const F: usize> {
     first_alleles: [Tile; 2],
 }
 
-/// Loci stored tile by tile, the last of which may be padded with zeros.
+/// The values from `start` on. Those past a locus's last unit are never used.
+#[inline(always)]
+fn tile_at(row: &[f64], start: usize) -> Tile {
+    match row[start..].first_chunk() {
+        Some(tile) => *tile,
+        None => std::array::from_fn(|lane| row.get(start + lane).copied().unwrap_or(0.0)),
+    }
+}
+
+/// Loci stored tile by tile.
 struct Batch<const F: usize> {
     units: usize,
     cells: Vec<[Cell<F>; BATCH]>,
@@ -77,8 +95,11 @@ struct Batch<const F: usize> {
     /// The frequencies of each allele past the second, by tile, and its locus.
     further_alleles: Vec<Vec<Tile>>,
     further_loci: Vec<usize>,
-    /// Work space: the features, then one allele's frequencies.
-    rows: Vec<Tile>,
+    /// Whether every unit takes part at every locus, and the sums of the features by tile.
+    is_complete: bool,
+    feature_sums: Vec<[Tile; F]>,
+    /// Work space: each feature of a run of loci.
+    rows: [Vec<f64>; F],
 }
 
 impl<const F: usize> Batch<F> {
@@ -91,42 +112,52 @@ impl<const F: usize> Batch<F> {
             dominance: Vec::new(),
             further_alleles: vec![Vec::new(); tiles],
             further_loci: Vec::new(),
-            rows: vec![[0.0; TILE]; (F + 1) * tiles],
+            is_complete: true,
+            feature_sums: vec![[[0.0; TILE]; F]; tiles],
+            rows: std::array::from_fn(|_| vec![0.0; RUN * units]),
         }
     }
 
     fn clear(&mut self) {
         self.dominance.clear();
         self.further_loci.clear();
+        self.is_complete = true;
+        self.feature_sums.fill([[0.0; TILE]; F]);
         self.further_alleles.iter_mut().for_each(Vec::clear);
     }
 
     #[inline(always)]
     fn push<P: PairTerms<F, T>, const T: usize>(&mut self, units: &Units) {
-        let (tiles, locus) = (self.cells.len(), self.dominance.len());
-        self.dominance.push(units.dominance);
-        let (features, frequency) = self.rows.split_at_mut(F * tiles);
-        let mut rows =
-            features.chunks_exact_mut(tiles).map(|row| &mut row.as_flattened_mut()[..self.units]);
-        P::features(units, std::array::from_fn(|_| rows.next().expect("a row for each feature")));
-        for (tile, cells) in self.cells.iter_mut().enumerate() {
-            (0..F).for_each(|at| cells[locus].features[at] = features[at * tiles + tile]);
-            cells[locus].first_alleles = [[0.0; TILE]; 2];
+        let (count, before) = (units.count(), self.dominance.len());
+        let loci = before..before + count / self.units;
+        self.dominance.resize(loci.end, units.dominance);
+        P::features(units, self.rows.each_mut().map(|row| &mut row[..count]));
+        let rows = self.rows.each_ref().map(|row| &row[..count]);
+        self.is_complete &= rows[0].iter().fold(true, |all, &used| all & (used > 0.0));
+        let alleles = units.alleles().len();
+        for locus in loci.clone() {
+            self.further_loci.extend((2..alleles).map(|_| locus));
         }
-        for (allele, shares) in units.alleles().enumerate() {
-            let parts = shares.iter().zip(features.as_flattened());
-            let row = frequency.as_flattened_mut().iter_mut();
-            row.zip(parts).for_each(|(cell, (share, used))| *cell = share * used);
-            if allele < 2 {
-                let cells = self.cells.iter_mut().zip(&*frequency);
-                cells.for_each(|(cells, tile)| cells[locus].first_alleles[allele] = *tile);
-            } else {
-                self.further_loci.push(locus);
-                self.further_alleles
-                    .iter_mut()
-                    .zip(&*frequency)
-                    .for_each(|(all, tile)| all.push(*tile));
+        for (tile, cells) in self.cells.iter_mut().enumerate() {
+            let mut sums = self.feature_sums[tile];
+            for (place, cell) in cells[loci.clone()].iter_mut().enumerate() {
+                let start = place * self.units + tile * TILE;
+                for feature in 0..F {
+                    let values = tile_at(rows[feature], start);
+                    cell.features[feature] = values;
+                    (0..TILE).for_each(|lane| sums[feature][lane] += values[lane]);
+                }
+                cell.first_alleles = [[0.0; TILE]; 2];
+                for allele in 0..alleles {
+                    let mut shares = tile_at(&units.frequency, allele * count + start);
+                    (0..TILE).for_each(|lane| shares[lane] *= cell.features[0][lane]);
+                    match cell.first_alleles.get_mut(allele) {
+                        Some(first) => *first = shares,
+                        None => self.further_alleles[tile].push(shares),
+                    }
+                }
             }
+            self.feature_sums[tile] = sums;
         }
     }
 
@@ -142,7 +173,11 @@ impl<const F: usize> Batch<F> {
                 if !self.further_loci.is_empty() {
                     further = self.further_identities(first, tile);
                 }
-                let totals = self.tile_sums::<P, T>(first, tile, &further);
+                let totals = if self.is_complete {
+                    self.tile_sums::<P, T, true>(first, tile, &further)
+                } else {
+                    self.tile_sums::<P, T, false>(first, tile, &further)
+                };
                 let partners = (tile * TILE).max(first + 1)..((tile + 1) * TILE).min(self.units);
                 for (second, sums) in partners.zip(&mut sums) {
                     sums.iter_mut().zip(&totals).for_each(|(sum, all)| *sum += all[second % TILE]);
@@ -162,7 +197,7 @@ impl<const F: usize> Batch<F> {
     }
 
     #[inline(always)]
-    fn tile_sums<P: PairTerms<F, T>, const T: usize>(
+    fn tile_sums<P: PairTerms<F, T>, const T: usize, const COMPLETE: bool>(
         &self,
         first: usize,
         tile: usize,
@@ -171,19 +206,40 @@ impl<const F: usize> Batch<F> {
         let (mut totals, own_lane) = ([[0.0; TILE]; T], first % TILE);
         let cells = self.cells[first / TILE].iter().zip(&self.cells[tile]);
         for (((own, others), further), &dominance) in cells.zip(further).zip(&self.dominance) {
-            if own.features[0][own_lane].to_bits() == 0 {
+            if !COMPLETE && own.features[0][own_lane].to_bits() == 0 {
                 continue;
             }
             for lane in 0..TILE {
-                let (mut first, mut second) = ([0.0; F], [0.0; F]);
-                for feature in 0..F {
+                let (mut first, mut second) = ([1.0; F], [1.0; F]);
+                for feature in usize::from(COMPLETE)..F {
                     first[feature] = own.features[feature][own_lane];
                     second[feature] = others.features[feature][lane];
                 }
                 let alike =
                     |at: usize| own.first_alleles[at][own_lane] * others.first_alleles[at][lane];
                 let terms = P::terms(first, second, alike(0) + alike(1) + further[lane], dominance);
-                (0..T).for_each(|term| totals[term][lane] += terms[term]);
+                for term in 0..T {
+                    if !(COMPLETE && P::LINEAR[term]) {
+                        totals[term][lane] += terms[term];
+                    }
+                }
+            }
+        }
+        if COMPLETE {
+            let loci = self.dominance.len() as f64;
+            let (own, others) = (&self.feature_sums[first / TILE], &self.feature_sums[tile]);
+            for lane in 0..TILE {
+                let (mut first, mut second) = ([1.0; F], [1.0; F]);
+                for feature in 1..F {
+                    first[feature] = own[feature][own_lane] * loci.recip();
+                    second[feature] = others[feature][lane] * loci.recip();
+                }
+                let terms = P::terms(first, second, 0.0, 1.0);
+                for term in 0..T {
+                    if P::LINEAR[term] {
+                        totals[term][lane] = loci * terms[term];
+                    }
+                }
             }
         }
         totals

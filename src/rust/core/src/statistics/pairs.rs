@@ -58,6 +58,9 @@ pub struct DistanceTest {
 struct Hudson;
 
 impl PairTerms<7, 11> for Hudson {
+    const LINEAR: [bool; 11] =
+        [false, false, true, true, true, false, false, false, false, true, true];
+
     #[inline(always)]
     fn features(units: &Units, rows: [&mut [f64]; 7]) {
         let count = units.count();

@@ -1,4 +1,4 @@
-//! Allele frequencies and unbiased heterozygosities, one locus at a time.
+//! Allele frequencies and unbiased heterozygosities, for one locus or a run of loci at a time.
 //!
 //! A unit is a sample of independent parts: a population's parts are its individuals, and a
 //! region's its populations. Two gene copies from different parts differ with a chance that does
@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::components::{Sampling, dominance_factor};
 use super::genotypes::CopyPairs;
-use crate::counts::{AlleleCounts, Hierarchy};
+use crate::counts::{AlleleCounts, Hierarchy, Table};
 
 /// Gene copies this closely correlated count as one.
 const SAME_COPY: f64 = 0.999;
@@ -24,9 +24,11 @@ pub struct Survey {
     correlations: OnceLock<Vec<f64>>,
 }
 
-/// The units of one level at one locus. Every value is 0 where it is unknown.
+/// The units of one level at one locus, or at each of a run of loci in turn. Every value is 0 where
+/// it is unknown.
 #[derive(Clone, Default)]
 pub struct Units {
+    per_locus: usize,
     /// Alleles × units. A higher unit's frequency is the mean of its parts'.
     pub frequency: Vec<f64>,
     pub copies: Vec<f64>,
@@ -48,10 +50,14 @@ pub struct Units {
 }
 
 impl Units {
-    fn new(units: usize) -> Self {
-        let mut empty = Self::default();
-        empty.columns().into_iter().for_each(|column| column.resize(units, 0.0));
-        empty
+    /// Makes room for a run of loci. The values are left to be overwritten.
+    #[inline(always)]
+    fn resize(&mut self, loci: usize, alleles: usize) {
+        let units = loci * self.per_locus;
+        if self.count() != units {
+            self.columns().into_iter().for_each(|column| column.resize(units, 0.0));
+        }
+        self.frequency.resize(alleles * units, 0.0);
     }
 
     #[inline(always)]
@@ -95,10 +101,10 @@ impl Units {
     fn gather(&mut self, parts: &Self, parents: &[usize]) {
         let units = self.count();
         self.columns().into_iter().for_each(|column| column.fill(0.0));
-        self.frequency.clear();
-        self.frequency.resize(parts.alleles().len() * units, 0.0);
-        let typed = |&(part, _): &(usize, &usize)| parts.copies[part] > 0.0;
-        for (part, &unit) in parents.iter().enumerate().filter(typed) {
+        self.frequency.fill(0.0);
+        let firsts = (0..units).step_by(self.per_locus);
+        let parents = firsts.flat_map(|first| parents.iter().map(move |parent| first + parent));
+        for (part, unit) in parents.enumerate().filter(|&(part, _)| parts.copies[part] > 0.0) {
             self.copies[unit] += parts.copies[part];
             self.same_part[unit] += 1.0;
             self.inside[unit] += parts.gross[part];
@@ -164,8 +170,22 @@ impl Survey {
         Self { counts, hierarchy, sampling, copy_pairs, correlations: OnceLock::new() }
     }
 
+    /// The same data under another inbreeding coefficient.
+    #[must_use]
+    pub fn with_inbreeding(&self, inbreeding: f64) -> Self {
+        let sampling = Sampling { inbreeding, ..self.sampling.clone() };
+        Self::new(self.counts.clone(), self.hierarchy.clone(), sampling, None)
+    }
+
+    /// Whether two loci can be read in one run.
+    pub fn are_alike(&self, locus: usize, other: usize) -> bool {
+        self.counts.alleles(locus).len() == self.counts.alleles(other).len()
+            && !self.is_dominant(locus)
+            && !self.is_dominant(other)
+    }
+
     pub fn reader(&self) -> Reader<'_> {
-        let units = |level| Units::new(self.hierarchy.units(level));
+        let units = |level| Units { per_locus: self.hierarchy.units(level), ..Units::default() };
         Reader { survey: self, levels: (0..self.hierarchy.depth()).map(units).collect() }
     }
 
@@ -221,38 +241,49 @@ impl Survey {
         if varies { dominance_factor(absent, self.sampling.ploidy as i32, f) } else { 1.0 }
     }
 
-    /// Adds a locus's rows of a table shaped as the counts, times `weight`, to `sums`.
+    /// Each allele's row of a table shaped as the counts.
     #[inline(always)]
-    fn add_rows(
-        &self,
-        table: ndarray::ArrayView2<u32>,
-        locus: usize,
-        weight: f64,
-        sums: &mut [f64],
-    ) {
-        let (rows, width) = (self.counts.alleles(locus), sums.len());
-        let table = table.to_slice().expect("whole rows");
-        for row in table[rows.start * width..rows.end * width].chunks_exact(width) {
-            sums.iter_mut().zip(row).for_each(|(sum, &count)| *sum += weight * real(count));
+    fn rows<'a>(&self, table: &'a [u32], locus: usize) -> std::slice::ChunksExact<'a, u32> {
+        let (rows, width) = (self.counts.alleles(locus), self.counts.populations());
+        table[rows.start * width..rows.end * width].chunks_exact(width)
+    }
+
+    /// Adds the rows of each locus in a table shaped as the counts, times `weight`, to its `sums`.
+    #[inline(always)]
+    fn add_rows(&self, table: &Table, loci: &[usize], weight: f64, sums: &mut [f64]) {
+        let cells = table.as_slice().expect("whole rows");
+        for (&locus, sums) in loci.iter().zip(sums.chunks_exact_mut(table.ncols())) {
+            for row in self.rows(cells, locus) {
+                sums.iter_mut().zip(row).for_each(|(sum, &count)| *sum += weight * real(count));
+            }
         }
     }
 
     /// Counts the ordered pairs of copies that share an individual, and those of them that differ.
     #[inline(always)]
-    fn pair_copies(&self, locus: usize, copies: &[f64], pairs: &mut [f64], differing: &mut [f64]) {
+    fn pair_copies(
+        &self,
+        loci: &[usize],
+        copies: &[f64],
+        pairs: &mut [f64],
+        differing: &mut [f64],
+    ) {
         match (&self.copy_pairs, &self.counts.genotypes) {
             (Some(counted), _) => {
                 for (sums, table) in [(pairs, &counted.pairs), (differing, &counted.differing)] {
-                    sums.iter_mut().zip(table.row(locus)).for_each(|(sum, &n)| *sum = f64::from(n));
+                    for (&locus, sums) in loci.iter().zip(sums.chunks_exact_mut(table.ncols())) {
+                        let cells = sums.iter_mut().zip(table.row(locus));
+                        cells.for_each(|(sum, &count)| *sum = f64::from(count));
+                    }
                 }
             }
-            (None, Some(genotypes)) if !self.is_dominant(locus) => {
+            (None, Some(genotypes)) if !self.is_dominant(loci[0]) => {
                 pairs.copy_from_slice(copies);
                 if let Some(unpaired) = &genotypes.unpaired {
-                    self.add_rows(unpaired.view(), locus, -1.0, pairs);
+                    self.add_rows(unpaired, loci, -1.0, pairs);
                 }
                 differing.copy_from_slice(pairs);
-                self.add_rows(genotypes.homozygotes.view(), locus, -2.0, differing);
+                self.add_rows(&genotypes.homozygotes, loci, -2.0, differing);
             }
             _ => {
                 pairs.fill(0.0);
@@ -266,10 +297,8 @@ impl Survey {
     #[inline(always)]
     fn correlate_counts(&self, units: &mut Units) {
         let Sampling { pool_sizes, ploidy, inbreeding, .. } = &self.sampling;
-        for (population, (same, &copies)) in
-            units.same_part.iter_mut().zip(&units.copies).enumerate()
-        {
-            let pool = pool_sizes.as_ref().map(|sizes| sizes[population]);
+        for (unit, (same, &copies)) in units.same_part.iter_mut().zip(&units.copies).enumerate() {
+            let pool = pool_sizes.as_ref().map(|sizes| sizes[unit % sizes.len()]);
             let others = (pool.unwrap_or(copies) - 1.0).max(1.0);
             let inbred = inbreeding * ((ploidy - 1) as f64 / others).min(1.0);
             let same_gene = pool.map_or(0.0, f64::recip);
@@ -279,18 +308,21 @@ impl Survey {
     }
 
     #[inline(always)]
-    fn read_populations(&self, locus: usize, units: &mut Units) {
-        let (rows, count) = (self.counts.alleles(locus), units.count());
-        let table = self.counts.copies().to_slice().expect("whole rows");
-        units.frequency.clear();
-        units
-            .frequency
-            .extend(table[rows.start * count..rows.end * count].iter().map(|&n| real(n)));
+    fn read_populations(&self, loci: &[usize], units: &mut Units) {
+        let (table, count) = (self.counts.copies().to_slice().expect("whole rows"), units.count());
+        for (place, &locus) in loci.iter().enumerate() {
+            for (allele, row) in self.rows(table, locus).enumerate() {
+                let cells = &mut units.frequency[allele * count + place * row.len()..][..row.len()];
+                cells.iter_mut().zip(row).for_each(|(cell, &copies)| *cell = real(copies));
+            }
+        }
         let copies = &mut units.copies[..count];
         copies.fill(0.0);
-        self.add_rows(self.counts.copies(), locus, 1.0, copies);
+        for row in units.frequency.chunks_exact(count) {
+            copies.iter_mut().zip(row).for_each(|(sum, copies)| *sum += copies);
+        }
         let (pairs, observed) = (&mut units.observed_pairs[..count], &mut units.observed[..count]);
-        self.pair_copies(locus, copies, pairs, observed);
+        self.pair_copies(loci, copies, pairs, observed);
 
         let (same, inside) = (&mut units.same_part[..count], &mut units.inside[..count]);
         let scales = &mut units.within[..count];
@@ -305,7 +337,7 @@ impl Survey {
             shares.iter_mut().zip(&*scales).for_each(|(share, scale)| *share *= scale);
         }
         let correlated = self.sampling.pool_sizes.is_some() || self.sampling.inbreeding > 0.0;
-        if correlated && !self.has_genotypes() && !self.is_dominant(locus) {
+        if correlated && !self.has_genotypes() && !self.is_dominant(loci[0]) {
             self.correlate_counts(units);
         }
         units.dominance = 1.0;
@@ -327,31 +359,38 @@ impl Reader<'_> {
 
     #[inline(always)]
     pub fn level(&mut self, locus: usize, level: usize) -> &Units {
-        self.climb(locus, level, false)
+        self.climb(&[locus], level, false)
     }
 
     /// The units as two of them are compared. One that has a single part borrows the correlation
     /// within parts from the whole survey, and a dominant locus gets its factor.
     #[inline(always)]
     pub fn comparable(&mut self, locus: usize, level: usize) -> &Units {
-        self.climb(locus, level, true)
+        self.comparable_run(&[locus], level)
+    }
+
+    /// The same for one or more loci that [`Survey::are_alike`], whose longer loops are quicker.
+    #[inline(always)]
+    pub fn comparable_run(&mut self, loci: &[usize], level: usize) -> &Units {
+        self.climb(loci, level, true)
     }
 
     #[inline(always)]
-    fn climb(&mut self, locus: usize, top: usize, borrow: bool) -> &Units {
+    fn climb(&mut self, loci: &[usize], top: usize, borrow: bool) -> &Units {
         let survey = self.survey;
         for level in (top..self.levels.len()).rev() {
             let (units, below) = self.levels[level..].split_first_mut().expect("a level");
+            units.resize(loci.len(), survey.counts.alleles(loci[0]).len());
             match below.first() {
                 Some(parts) => units.gather(parts, survey.hierarchy.parents(level + 1)),
-                None => survey.read_populations(locus, units),
+                None => survey.read_populations(loci, units),
             }
             if borrow && units.has_lone_part() {
                 units.borrow(survey.correlations()[level]);
             }
         }
-        if borrow && survey.is_dominant(locus) {
-            self.levels[top].dominance = survey.dominance(locus);
+        if borrow && survey.is_dominant(loci[0]) {
+            self.levels[top].dominance = survey.dominance(loci[0]);
         }
         &self.levels[top]
     }

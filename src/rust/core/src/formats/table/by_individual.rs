@@ -285,7 +285,10 @@ pub fn open(
     codes.dedup();
     samples.layout.push(missing::describe(codes));
     let texts = frame.texts;
-    Ok((samples, Box::new(move |homes, monitor| coded::count(&loci, &texts, homes, monitor))))
+    Ok((
+        samples,
+        Box::new(move |assignment, monitor| coded::count(&loci, &texts, assignment, monitor)),
+    ))
 }
 
 fn samples_of(frame: &mut Frame, roles: &Roles, parts: &Parts) -> Result<Samples> {

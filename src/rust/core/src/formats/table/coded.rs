@@ -9,8 +9,8 @@ use super::texts::{BLANK, Cell, Texts, is_digits, number_in, without_padding};
 use crate::counts::Numbering;
 use crate::counts::calls::NO_COPY;
 use crate::counts::tally::{Allele, MISSING};
+use crate::formats::assignment::Assignment;
 use crate::formats::counted::{Counted, Locus, PHENOTYPES};
-use crate::formats::homes::Homes;
 use crate::formats::missing::{MissingCodes, ZeroEvidence};
 use crate::formats::text::{in_r, integer, quoted};
 use crate::{Error, Monitor, Result};
@@ -279,9 +279,14 @@ pub fn check_homozygotes(loci: &[Coded]) -> Result<()> {
     Ok(())
 }
 
-pub fn count(loci: &[Coded], texts: &Texts, homes: &Homes, monitor: &Monitor) -> Result<Counted> {
+pub fn count(
+    loci: &[Coded],
+    texts: &Texts,
+    assignment: &Assignment,
+    monitor: &Monitor,
+) -> Result<Counted> {
     monitor.begin(loci.len() as u64);
-    let (mut counted, mut numbers) = (Counted::new(homes)?, vec![MISSING; texts.iter().len()]);
+    let (mut counted, mut numbers) = (Counted::new(assignment)?, vec![MISSING; texts.iter().len()]);
     let (mut alleles, mut calls, mut slots) = (Vec::new(), Vec::new(), Vec::new());
     for locus in loci {
         let copies = locus.genotypes.iter().map(Vec::len).max().unwrap_or(0).max(1);
@@ -307,13 +312,13 @@ pub fn count(loci: &[Coded], texts: &Texts, homes: &Homes, monitor: &Monitor) ->
             slots.extend(calls[code as usize * copies..][..copies].iter().copied());
         }
         if locus.facts.dominant {
-            counted.add_calls(homes, locus.facts.locus(), PHENOTYPES, (&mut slots, copies))?;
+            counted.add_calls(assignment, locus.facts.locus(), PHENOTYPES, (&mut slots, copies))?;
         } else {
             let labels = alleles.iter().map(|&allele| texts.get(allele));
-            counted.add_calls(homes, locus.facts.locus(), labels, (&mut slots, copies))?;
+            counted.add_calls(assignment, locus.facts.locus(), labels, (&mut slots, copies))?;
         }
         alleles.drain(..).for_each(|allele| numbers[allele as usize] = MISSING);
-        counted.settle(homes)?;
+        counted.settle(assignment)?;
         monitor.advance(1)?;
     }
     Ok(counted)

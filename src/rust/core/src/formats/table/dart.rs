@@ -10,8 +10,8 @@ use super::sheet::Sheet;
 use super::texts::{BLANK, number_in};
 use crate::counts::calls::TWO_BIT_CALLS;
 use crate::counts::tally::{Allele, MISSING};
+use crate::formats::assignment::Assignment;
 use crate::formats::counted::{Counted, Locus, PHENOTYPES};
-use crate::formats::homes::Homes;
 use crate::formats::missing;
 use crate::formats::source::{Opened, Samples};
 use crate::formats::text::quoted;
@@ -91,7 +91,7 @@ pub fn open(mut sheet: Sheet) -> Result<Opened> {
             [coding as usize];
     samples.layout = vec![("Layout", layout.into()), missing::describe(["-"])];
     let report = Report { sheet, header, first, coding, snp, place };
-    Ok((samples, Box::new(move |homes, monitor| report.count(homes, monitor))))
+    Ok((samples, Box::new(move |assignment, monitor| report.count(assignment, monitor))))
 }
 
 impl Report {
@@ -111,8 +111,8 @@ impl Report {
         (self.first..self.sheet.rows[self.header].cells.len()).map(score).collect()
     }
 
-    fn count(&self, homes: &Homes, monitor: &Monitor) -> Result<Counted> {
-        let (sheet, mut counted) = (&self.sheet, Counted::new(homes)?);
+    fn count(&self, assignment: &Assignment, monitor: &Monitor) -> Result<Counted> {
+        let (sheet, mut counted) = (&self.sheet, Counted::new(assignment)?);
         let step = 1 + usize::from(self.coding == Coding::TwoRows);
         let tag_of = |row| sheet.text(row, 0).split('|').next().unwrap_or_default();
         for row in (self.header + 1..sheet.rows.len()).step_by(step) {
@@ -173,8 +173,8 @@ impl Report {
                 }
             };
             let (alleles, copies) = if locus.dominant { (PHENOTYPES, 1) } else { (alleles, 2) };
-            counted.add_calls(homes, locus, alleles, (&mut slots, copies))?;
-            counted.settle(homes)?;
+            counted.add_calls(assignment, locus, alleles, (&mut slots, copies))?;
+            counted.settle(assignment)?;
         }
         Ok(counted)
     }

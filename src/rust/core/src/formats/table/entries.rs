@@ -5,8 +5,8 @@ use super::frame::Frame;
 use super::kinds::phenotype_of;
 use super::texts::{Cell, number_in};
 use crate::counts::Numbering;
+use crate::formats::assignment::Assignment;
 use crate::formats::counted::{Counted, PHENOTYPES};
-use crate::formats::homes::Homes;
 use crate::formats::missing::{self, MissingCodes};
 use crate::formats::source::{Counter, Options, Samples};
 use crate::formats::text::quoted;
@@ -178,21 +178,21 @@ impl Entries {
             .zip(is_code)
             .map(|(label, is_code)| (label.to_owned(), is_code))
             .collect();
-        Box::new(move |homes, monitor| self.count(&labels, homes, monitor))
+        Box::new(move |assignment, monitor| self.count(&labels, assignment, monitor))
     }
 
     /// `labels` has each allele's text, and whether that means missing data.
     fn count(
         &self,
         labels: &[(String, bool)],
-        homes: &Homes,
+        assignment: &Assignment,
         monitor: &Monitor,
     ) -> Result<Counted> {
         let (order, starts) = self.by_locus();
         let distinct = self.numbered_with(&self.allele).firsts.len();
-        Frame::check_size(distinct, homes.populations)?;
+        Frame::check_size(distinct, assignment.populations)?;
         let (mut counted, mut numbers, mut alleles) =
-            (Counted::new(homes)?, vec![None; labels.len()], Vec::new());
+            (Counted::new(assignment)?, vec![None; labels.len()], Vec::new());
         for (facts, range) in self.facts.iter().zip(starts.windows(2)) {
             monitor.check()?;
             // An allele of only blanks is none.
@@ -228,11 +228,11 @@ impl Entries {
             }
             let mut total = 0;
             for entry in entries {
-                let (allele, home) = (
+                let (allele, population) = (
                     numbers[self.allele[entry] as usize].flatten(),
-                    homes.of_sample[self.sample[entry] as usize],
+                    assignment.of_sample[self.sample[entry] as usize],
                 );
-                if let (Some(allele), Some(population)) = (allele, home) {
+                if let (Some(allele), Some(population)) = (allele, population) {
                     counted.tally.add_copies(population, allele as u16, self.counts[entry]);
                     total += u64::from(self.counts[entry]);
                 }

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::headings::key_of;
 use super::sheet::Sheet;
 use crate::counts::tally::{Allele, MISSING};
+use crate::formats::assignment::Assignment;
 use crate::formats::counted::{Counted, Event, Locus};
-use crate::formats::homes::Homes;
 use crate::formats::missing;
 use crate::formats::source::{Opened, Samples};
 use crate::formats::text::quoted;
@@ -40,18 +40,23 @@ pub fn open(mut sheet: Sheet) -> Result<Opened> {
         (2..width).map(|column| sheet.text(header, column).to_owned()).collect(),
     );
     samples.layout.push(missing::describe(["-", "N"]));
-    Ok((samples, Box::new(move |homes, monitor| count(&sheet, header, homes, monitor))))
+    Ok((samples, Box::new(move |assignment, monitor| count(&sheet, header, assignment, monitor))))
 }
 
-fn count(sheet: &Sheet, header: usize, homes: &Homes, monitor: &Monitor) -> Result<Counted> {
-    let mut counted = Counted::new(homes)?;
+fn count(
+    sheet: &Sheet,
+    header: usize,
+    assignment: &Assignment,
+    monitor: &Monitor,
+) -> Result<Counted> {
+    let mut counted = Counted::new(assignment)?;
     for row in header + 1..sheet.rows.len() {
         monitor.check()?;
         if sheet.text(row, 0).is_empty() {
             return Err(sheet.place(row).error("The row has no Catalog Locus ID."));
         }
         let (mut alleles, mut numbers, mut slots) = (Vec::new(), FxHashMap::default(), Vec::new());
-        for (sample, home) in homes.of_sample.iter().enumerate() {
+        for (sample, population) in assignment.of_sample.iter().enumerate() {
             let text = sheet.text(row, 2 + sample);
             let haplotypes: Vec<_> = text.split('/').collect();
             let is_known =
@@ -66,7 +71,7 @@ fn count(sheet: &Sheet, header: usize, homes: &Homes, monitor: &Monitor) -> Resu
             }
             let is_usable =
                 haplotypes.len() <= 2 && haplotypes.iter().all(|haplotype| is_known(haplotype));
-            if !is_usable && home.is_some() && text.contains(['A', 'C', 'G', 'T']) {
+            if !is_usable && population.is_some() && text.contains(['A', 'C', 'G', 'T']) {
                 let reason = if haplotypes.len() > 2 {
                     "more than two haplotypes"
                 } else {
@@ -85,8 +90,8 @@ fn count(sheet: &Sheet, header: usize, homes: &Homes, monitor: &Monitor) -> Resu
             }
         }
         let locus = Locus { name: sheet.text(row, 0).as_bytes(), ..Locus::default() };
-        counted.add_calls(homes, locus, alleles, (&mut slots, 2))?;
-        counted.settle(homes)?;
+        counted.add_calls(assignment, locus, alleles, (&mut slots, 2))?;
+        counted.settle(assignment)?;
     }
     Ok(counted)
 }

@@ -5,6 +5,7 @@ use statrs::function::beta::checked_beta_reg;
 use statrs::function::gamma::checked_gamma_ur;
 
 use super::hardy_weinberg::{ExactTest, Sample};
+use super::missing::missing_limit;
 use super::order::{evenly_spaced, median};
 use crate::statistics::survey::{Reader, Survey, Units};
 use crate::{Monitor, Result};
@@ -57,11 +58,20 @@ pub struct LocusMeasures {
 
 pub struct LociCheck {
     pub measures: Vec<LocusMeasures>,
+    /// The largest missing share that is no problem.
+    pub missing_limit: f64,
     pub loci: Vec<LocusCheck>,
     /// Loci × populations: the p-value of Hardy–Weinberg proportions. Empty without diploids.
     pub hardy_weinberg: Vec<f32>,
     /// Each population's F_IS at the loci that are not flagged for theirs.
     pub inbreeding: Vec<f64>,
+}
+
+impl LociCheck {
+    /// The most sound loci that each test of heterozygotes is expected to flag.
+    pub fn flagged_by_chance(&self) -> f64 {
+        SIGNIFICANCE * self.loci.iter().filter(|locus| !locus.fis.is_nan()).count() as f64
+    }
 }
 
 /// What is usual for each population.
@@ -284,6 +294,7 @@ pub fn check_loci(
     sizes: Option<Vec<f64>>,
     monitor: &Monitor,
 ) -> Result<LociCheck> {
+    let individuals = sizes.as_ref().map_or(f64::INFINITY, |sizes| sizes.iter().sum());
     let (loci, (measures, sizes)) = (survey.counts.loci(), measure_loci(survey, sizes));
     // Faulty loci would pull the populations' inbreeding towards their own, so it is found again
     // without those that stand out.
@@ -319,7 +330,9 @@ pub fn check_loci(
     let tasks = (0..loci).into_par_iter().step_by(LOCI_PER_TASK).map(check_task);
     let (checks, p_values): (Vec<_>, Vec<_>) =
         tasks.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+    let missing: Vec<_> = measures.iter().map(|locus| locus.missing).collect();
     Ok(LociCheck {
+        missing_limit: missing_limit(&missing, individuals),
         measures,
         loci: checks.concat(),
         hardy_weinberg: p_values.concat(),

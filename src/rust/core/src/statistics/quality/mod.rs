@@ -5,6 +5,7 @@ mod distances;
 mod hardy_weinberg;
 mod heterozygosity;
 mod loci;
+mod missing;
 mod order;
 mod panel;
 mod relatives;
@@ -14,6 +15,7 @@ pub use loci::{LociCheck, LocusCheck, LocusMeasures, check_loci, measure_loci};
 pub use relatives::{Kinship, RelatedPair};
 
 use distances::Distances;
+use missing::missing_limit;
 use panel::{Frequencies, Panel};
 use relatives::PairJudge;
 
@@ -30,12 +32,20 @@ const LISTED_PAIRS: usize = 1_000_000;
 
 pub struct IndividualsCheck {
     pub sums: Vec<CallSums>,
+    /// Each individual's share of untyped loci, and the largest that is no problem.
+    pub missing: Vec<f64>,
+    pub missing_limit: f64,
     pub heterozygosity: Vec<Heterozygosity>,
     pub better_population: Vec<Option<usize>>,
     pub pairs: Vec<RelatedPair>,
     /// Each individual's clone, numbered by its first member.
     pub clones: Vec<usize>,
     pub compared_loci: usize,
+}
+
+/// Each individual's share of the `loci` at which it is not typed.
+pub fn missing_shares(sums: &[CallSums], loci: usize) -> Vec<f64> {
+    sums.iter().map(|sums| (loci as f64 - sums.typed) / loci as f64).collect()
 }
 
 /// `with_pairs` is whether to compare every pair of individuals.
@@ -63,8 +73,12 @@ pub fn check_individuals(
             .closest(LISTED_PAIRS, monitor)
     });
     let pairs = pairs.transpose()?.unwrap_or_default();
+    let sums = individuals.call_sums(monitor)?;
+    let missing = missing_shares(&sums, loci.loci.len());
     Ok(IndividualsCheck {
-        sums: individuals.call_sums(monitor)?,
+        missing_limit: missing_limit(&missing, loci.loci.len() as f64),
+        missing,
+        sums,
         heterozygosity: heterozygosity::check_heterozygosity(&panel, &frequencies),
         better_population: assignment::better_populations(&panel, &frequencies, &counted, monitor)?,
         clones: relatives::clones(individuals.count(), &pairs),
