@@ -19,11 +19,18 @@ writeLines(
   "../../inst/AUTHORS"
 )
 
-unread <- c(
-  "tests", "benches", "examples", ".github", "src/test_data", "Cargo.lock", "Cargo.toml.orig",
-  "CHANGELOG.md", "RELEASES.md"
-)
-unlink(c(outer(crates, unread, file.path), "vendor/encoding_rs/doc"), recursive = TRUE)
+# A crate keeps its manifest, licences and sources, and its README if the sources include that.
+unread_files <- function(crate) {
+  files <- list.files(crate, recursive = TRUE, all.files = TRUE)
+  sources <- endsWith(files, ".rs") & !grepl("^(tests|benches|examples|src/tests)/", files)
+  code <- unlist(lapply(file.path(crate, files[sources]), readLines, warn = FALSE))
+  readme <- any(grepl("include_str!.*README", code))
+  kept <- sources | grepl("LICEN[CS]E|COPYING|COPYRIGHT|NOTICE|AUTHORS", toupper(files)) |
+    files %in% c("Cargo.toml", ".cargo-checksum.json", if (readme) "README.md")
+  file.path(crate, files[!kept])
+}
+
+unlink(unlist(lapply(crates, unread_files)))
 for (file in file.path(crates, ".cargo-checksum.json")) {
   checksums <- readLines(file, warn = FALSE)
   writeLines(sub('"files":\\{[^}]*\\}', '"files":{}', checksums), file)
