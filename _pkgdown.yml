@@ -3,42 +3,25 @@ template:
   bootstrap: 5
 
 reference:
-  - title: Data
+  - title: A study in five calls
+    desc: Most papers need only these.
+    contents: [read_alleles, check_data, filter_data, fit_fst, write_report]
+  - title: The usual tables
     contents:
-      - read_alleles
-      - starts_with("allele_counts")
-      - allele_files
-      - write_alleles
-      - starts_with("as_gen")
-      - check_data
-      - filter_data
-      - has_keyword("datasets")
-  - title: How differentiated are the populations?
-    contents:
-      - fit_fst
-      - ends_with("fstbayes_fst")
-      - gene_flow
-      - weir_cockerham
-      - test_differentiation
       - population_diversity
-      - write_report
-  - title: Where does the differentiation lie?
-    contents:
-      - ends_with("population_fst")
-      - ends_with("pairwise_fst")
+      - test_differentiation
+      - pairwise_fst
+      - weir_cockerham
       - window_fst
-      - ends_with("locus_fst")
-      - ends_with("locus_association")
-      - compare_strata
-      - pp_check
-  - title: Which populations are really one?
-    contents:
-      - fit_partition
-      - ends_with("fstbayes_partition")
-      - best_partition
-      - coassignment
-      - divergence
-  - title: What should a demography produce?
+  - title: More from a fit
+    contents: [population_fst, pp_check, compare_strata, gene_flow]
+  - title: Selected loci
+    contents: [locus_fst, locus_association]
+  - title: Which samples are one population?
+    contents: [fit_partition, best_partition, coassignment, divergence]
+  - title: Migration
+    contents: [isolation_by_distance, fit_migration, compare_migration, as_process_model]
+  - title: What a demography should produce
     contents:
       - starts_with("island_")
       - migration_model
@@ -46,12 +29,17 @@ reference:
       - k_allele_mutation
       - stationary_moments
       - starts_with("simulate")
-  - title: What migration do the data show?
+  - title: Other ways in and out
     contents:
-      - ends_with("_migration")
-      - ends_with("migration_fit")
-      - as_process_model
-      - isolation_by_distance
+      - starts_with("allele_counts")
+      - allele_files
+      - write_alleles
+      - has_keyword("datasets")
+  - title: Reading and drawing results
+    contents:
+      - estimates
+      - starts_with("summary.")
+      - starts_with("plot.")
 
 # These two would ask CRAN about the package.
 home:
@@ -62,8 +50,8 @@ news:
 articles:
   - title: Guides
     navbar: ~
-    contents: [fstbayes, reading-data, statistics, differentiation, scan, partition, process,
-               migration, questions]
+    contents: [fstbayes, reading-data, differentiation, scan, partition, process, migration,
+               questions]
   - title: Methods and evidence
     navbar: Methods and evidence
     contents: [models, articles/validation, articles/benchmarks]

@@ -6,20 +6,39 @@
 \alias{fstbayes-package}
 \title{fstbayes: Bayesian F-Statistics and Population Partitions from Allele Counts}
 \description{
-Estimates genetic differentiation at each level of a hierarchy of populations, with credible intervals, by the model of Song, Dey and Holsinger (2006, Evolution 60, 1-12), from a few microsatellites to millions of single nucleotide polymorphisms. Finds which sampled populations are really one, by the partition posterior of Corander, Waldmann and Sillanpaa (2003, Genetics 163, 367-374). Gives the exact moments of allele frequencies under migration, mutation and drift, and simulates from them. Reads the usual file formats of population genetics.
+Estimates genetic differentiation at each level of a hierarchy of populations, with credible intervals, by the model of Song, Dey and Holsinger (2006, Evolution 60, 1-12), from a few microsatellites to millions of single nucleotide polymorphisms. Finds which sampled populations are really one, by the partition posterior of Corander, Waldmann and Sillanpaa (2003, Genetics 163, 367-374). Finds loci under selection, estimates migration, and gives the exact moments of allele frequencies under migration, mutation and drift. Reads, checks and filters the usual files of population genetics, and writes a study's report.
 }
-\section{Where to start}{
+\section{A study in five calls}{
+
+\code{\link[=read_alleles]{read_alleles()}}, \code{\link[=check_data]{check_data()}}, \code{\link[=filter_data]{filter_data()}}, \code{\link[=fit_fst]{fit_fst()}} and \code{\link[=write_report]{write_report()}} take a file
+to the tables, figures and methods of a paper. \code{vignette("fstbayes")} goes through them.
+}
+
+\section{By task}{
 
 \itemize{
-\item \code{\link[=read_alleles]{read_alleles()}} and \code{\link[=allele_counts]{allele_counts()}} take files, tables and other packages' objects.
-\item \code{\link[=fit_fst]{fit_fst()}} says how differentiated the populations are, and \code{\link[=weir_cockerham]{weir_cockerham()}} gives the
-moment estimates.
-\item \code{\link[=population_fst]{population_fst()}}, \code{\link[=pairwise_fst]{pairwise_fst()}} and \code{\link[=locus_fst]{locus_fst()}} say where that differentiation lies, and
-\code{\link[=compare_strata]{compare_strata()}} and \code{\link[=pp_check]{pp_check()}} whether the model fits.
-\item \code{\link[=fit_partition]{fit_partition()}} says which populations are really one.
-\item \code{\link[=island_model]{island_model()}}, \code{\link[=migration_model]{migration_model()}} and \code{\link[=stationary_moments]{stationary_moments()}} say what a demography should
-produce.
+\item \strong{The usual tables:} \code{\link[=population_diversity]{population_diversity()}}, \code{\link[=test_differentiation]{test_differentiation()}}, \code{\link[=pairwise_fst]{pairwise_fst()}},
+\code{\link[=weir_cockerham]{weir_cockerham()}} and \code{\link[=window_fst]{window_fst()}}.
+\item \strong{More from a fit:} \code{\link[=population_fst]{population_fst()}}, \code{\link[=pp_check]{pp_check()}}, \code{\link[=compare_strata]{compare_strata()}} and \code{\link[=gene_flow]{gene_flow()}}.
+\item \strong{Selected loci:} \code{\link[=locus_fst]{locus_fst()}} and \code{\link[=locus_association]{locus_association()}}.
+\item \strong{Which samples are one population:} \code{\link[=fit_partition]{fit_partition()}}.
+\item \strong{Migration:} \code{\link[=isolation_by_distance]{isolation_by_distance()}} and \code{\link[=fit_migration]{fit_migration()}}.
+\item \strong{What a demography should produce:} \code{\link[=island_model]{island_model()}} or \code{\link[=migration_model]{migration_model()}}, and then
+\code{\link[=stationary_moments]{stationary_moments()}} or \link[=simulate.process_model]{simulate()}.
+\item \strong{Other ways in and out:} \code{\link[=allele_counts]{allele_counts()}}, \code{\link[=allele_files]{allele_files()}} and \code{\link[=write_alleles]{write_alleles()}}.
 }
+}
+
+\section{What all functions share}{
+
+Where the first argument is \code{x}, it takes data or a fit of them. \code{strata} is a formula of the
+levels, outermost first. \code{prob} sets the intervals, \code{blocks} states which loci are linked,
+\code{max_draws} caps a simulation, and \code{seed} makes it repeatable. An argument that cannot be used is
+never ignored in silence.
+
+A result has \code{print()}, \code{summary()}, \code{plot()} and \code{as.data.frame()}, and its estimates come from
+\link[=estimates]{coef() and confint()}. Printed figures always have a decimal point, whatever
+\code{options(OutDec)} is.
 
 \code{options(fstbayes.threads = n)} limits the threads of every function. Errors have the class
 \code{fstbayes_error}, and warnings \code{fstbayes_warning}.
