@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// Adding this rounds a small number to a whole one and leaves that in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
-const ROUNDER_SINGLE: f32 = (3u32 << 22) as f32;
+pub(super) const ROUNDER_SINGLE: f32 = (3u32 << 22) as f32;
 
 /// ln 2 in two parts, the first so short that its products with exponents are exact.
 const LN_2_HEAD: f64 = f64::from_bits(LN_2.to_bits() & !0xffff_ffff);
@@ -31,12 +31,17 @@ const RECIPROCAL_FACTORIALS: [f64; 13] = {
     terms
 };
 
-/// Horner's rule, from the constant term up.
+/// The coefficients go from the constant term up. Horner's rule takes them in pairs, which halves
+/// the chain of operations that must wait for each other.
 #[inline(always)]
 pub(super) fn polynomial(x: f64, coefficients: &[f64]) -> f64 {
-    let mut sum = coefficients[coefficients.len() - 1];
-    for power in (0..coefficients.len() - 1).rev() {
-        sum = sum * x + coefficients[power];
+    let last = (coefficients.len() - 1) / 2 * 2;
+    let mut sum = coefficients[last];
+    if last + 1 < coefficients.len() {
+        sum += x * coefficients[last + 1];
+    }
+    for pair in (0..last / 2).rev() {
+        sum = sum * (x * x) + (coefficients[2 * pair] + x * coefficients[2 * pair + 1]);
     }
     sum
 }

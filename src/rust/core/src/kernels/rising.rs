@@ -11,17 +11,16 @@ const RUN: f64 = 4.0;
 /// Up to this count, multiplying is quicker than Stirling's series.
 const LONGEST_PRODUCT: f64 = 80.0;
 
-/// What Stirling's formula leaves of ln Γ(x); accurate to 2e-13 from x = 8.
+/// What Stirling's formula leaves of ln Γ(x), from 1 / x; accurate to 2e-13 from x = 8.
 #[inline(always)]
-fn stirling_remainder(x: f64) -> f64 {
+fn stirling_remainder(reciprocal: f64) -> f64 {
     const SERIES: [f64; 5] = [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0];
-    let reciprocal = 1.0 / x;
     reciprocal * polynomial(reciprocal * reciprocal, &SERIES)
 }
 
-/// ln Γ(start + count) − ln Γ(start) for a whole count, without cancellation at large starts.
+/// The product of a rising factorial's first eight factors, and the logarithm of the others'.
 #[inline(always)]
-pub fn ln_rising(start: f64, count: f64) -> f64 {
+fn head_and_ln_tail(start: f64, count: f64) -> (f64, f64) {
     const SHIFT: usize = 8;
     let mut head = 1.0;
     for step in 0..SHIFT {
@@ -30,8 +29,16 @@ pub fn ln_rising(start: f64, count: f64) -> f64 {
     let from = start + SHIFT as f64;
     let rest = if count > SHIFT as f64 { count - SHIFT as f64 } else { 0.0 };
     let to = from + rest;
-    let remainders = stirling_remainder(to) - stirling_remainder(from);
-    ln(head) + ((from - 0.5) * ln_1p(rest / from) - rest + rest * ln(to) + remainders)
+    let both = 1.0 / (from * to);
+    let remainders = stirling_remainder(from * both) - stirling_remainder(to * both);
+    (head, (from - 0.5) * ln_1p(rest * to * both) - rest + rest * ln(to) + remainders)
+}
+
+/// ln Γ(start + count) − ln Γ(start) for a whole count, without cancellation at large starts.
+#[inline(always)]
+pub fn ln_rising(start: f64, count: f64) -> f64 {
+    let (head, tail) = head_and_ln_tail(start, count);
+    ln(head) + tail
 }
 
 /// The largest of a batch of counts.
@@ -63,7 +70,10 @@ impl RisingProduct {
         let longest = largest(counts);
         if longest > LONGEST_PRODUCT {
             for lane in 0..LANES {
-                self.logarithm[lane] += ln_rising(starts[lane], counts[lane]);
+                let (head, tail) = head_and_ln_tail(starts[lane], counts[lane]);
+                let (mantissa, exponent) = split_exponent(self.mantissa[lane] * head);
+                self.mantissa[lane] = mantissa;
+                self.logarithm[lane] += tail + exponent * LN_2;
             }
             return;
         }

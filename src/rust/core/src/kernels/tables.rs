@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::{Binomial, Exp1, StandardNormal};
 
-use super::elementary::round_down;
+use super::elementary::ROUNDER_SINGLE;
 use super::lane_stream::uniform;
 use super::rising::largest;
 use super::{LANES, LaneStream, Lanes, Stream, lanes};
@@ -15,46 +15,86 @@ const MOST_TRIALS: f64 = 2048.0;
 /// leaves out, an excess kurtosis below 1/250, is far under any Monte Carlo error.
 const NORMAL_VARIANCE: f64 = 250.0;
 
+/// Weights are held within these, where their fourth powers fit single precision. Beyond them the
+/// chance that a copy does the unlikely thing is under 1e-6.
+const WEIGHTS: [f32; 2] = [1e-9, 3e9];
+
+/// For each four copies in turn: the number of the last, and the [`symmetric_sums`] of all.
+static FOURS: [(f32, [f32; 4]); MOST_TRIALS as usize / 4] = {
+    let mut fours = [(0.0, [0.0; 4]); MOST_TRIALS as usize / 4];
+    let mut at = 0;
+    while at < fours.len() {
+        let first = 4.0 * at as f32;
+        fours[at] = (first + 3.0, symmetric_sums([first, first + 1.0, first + 2.0, first + 3.0]));
+        at += 1;
+    }
+    fours
+};
+
+/// The coefficients of w³, w², w and 1 in (w + a)(w + b)(w + c)(w + d).
+#[inline(always)]
+const fn symmetric_sums([a, b, c, d]: [f32; 4]) -> [f32; 4] {
+    let (sums, products) = ([a + b, c + d], [a * b, c * d]);
+    [
+        sums[0] + sums[1],
+        products[0] + products[1] + sums[0] * sums[1],
+        sums[0] * products[1] + sums[1] * products[0],
+        products[0] * products[1],
+    ]
+}
+
+/// Copy j opens a table with chance w / (w + j), so the chance that k of four do is the share of
+/// the term in wᵏ in Π (w + j). One uniform draw picks the term.
+#[inline(always)]
+fn opened_by_four(weight: f32, sums: &[f32; 4], bits: u32) -> i32 {
+    let square = weight * weight;
+    let four = square * square;
+    let three = four + sums[0] * (square * weight);
+    let two = three + sums[1] * square;
+    let one = two + sums[2] * weight;
+    let point = uniform(bits) * (one + sums[3]);
+    let reaches = |at_least: f32| i32::from(point <= at_least);
+    reaches(one) + reaches(two) + reaches(three) + reaches(four)
+}
+
 impl LaneStream {
     /// Draws how many of `copies` gene copies opened a new table in a Chinese restaurant of the
     /// given weight. These are the counts that the parent unit sees.
     #[inline(always)]
     pub fn draw_tables(&mut self, weights: &Lanes, copies: &Lanes) -> Lanes {
         let longest = largest(copies);
-        let weight = lanes(|lane| weights[lane] as f32);
+        let weight = lanes(
+            #[inline(always)]
+            |lane| (weights[lane] as f32).clamp(WEIGHTS[0], WEIGHTS[1]),
+        );
         let seated = lanes(
+            #[inline(always)]
             |lane| if copies[lane] < MOST_TRIALS { copies[lane] } else { MOST_TRIALS } as f32,
         );
+        // The last copies make no whole four. The rest of it are copies numbered 0, which are
+        // certain to open a table, and are taken off again.
         let mut wide = self.wide;
-        // The first copy opens a table, and copy j opens one with chance w / (w + j).
-        let mut opened = lanes(|lane| if seated[lane] > 0.0 { 1f32 } else { 0.0 });
-        if longest > 1.0 {
-            // An odd copy at the end is seated alone, and the others in pairs by one draw each.
+        let bits = wide.bits();
+        let mut opened = lanes(
+            #[inline(always)]
+            |lane| {
+                let first = (seated[lane] - 1.5 + 4.0 * ROUNDER_SINGLE) - 4.0 * ROUNDER_SINGLE;
+                let present = |step: f32| first + step < seated[lane];
+                let number = |step: f32| if present(step) { first + step } else { 0.0 };
+                let sums = symmetric_sums([number(0.0), number(1.0), number(2.0), 0.0]);
+                let spare = 4 - i32::from(present(0.0)) - i32::from(present(1.0));
+                opened_by_four(weight[lane], &sums, bits[lane]) - spare + i32::from(present(2.0))
+            },
+        );
+        for (last, sums) in &FOURS[..longest.min(MOST_TRIALS) as usize / 4] {
             let bits = wide.bits();
             opened = lanes(
                 #[inline(always)]
                 |lane| {
-                    let last = seated[lane] - 1.0;
-                    let alone = (last > 0.0) & (round_down(last.into(), 2.0) < last.into());
-                    let hit = uniform(bits[lane]) * (weight[lane] + last) <= weight[lane];
-                    if alone & hit { opened[lane] + 1.0 } else { opened[lane] }
+                    let more = opened_by_four(weight[lane], sums, bits[lane]);
+                    opened[lane] + if *last < seated[lane] { more } else { 0 }
                 },
             );
-        }
-        let mut copy = 1f32;
-        while copy + 1.0 < longest.min(MOST_TRIALS) as f32 {
-            let bits = wide.bits();
-            opened = lanes(
-                #[inline(always)]
-                |lane| {
-                    let ways = (weight[lane] + copy) * (weight[lane] + (copy + 1.0));
-                    let point = uniform(bits[lane]) * ways;
-                    let both = if point < weight[lane] * weight[lane] { 2.0 } else { 1.0 };
-                    let some = (ways - point >= copy * (copy + 1.0)) & (copy + 1.0 < seated[lane]);
-                    if some { opened[lane] + both } else { opened[lane] }
-                },
-            );
-            copy += 2.0;
         }
         self.wide = wide;
         let mut tables = lanes(|lane| f64::from(opened[lane]));
@@ -173,7 +213,17 @@ mod tests {
 
     #[test]
     fn tables_have_the_cumulants_of_their_trials() {
-        let small = [(0.5, 0), (1e-20, 1), (0.7, 2), (0.7, 3), (0.01, 9), (3.0, 40), (1e4, 300)];
+        let small = [
+            (0.5, 0),
+            (1e-20, 1),
+            (0.7, 2),
+            (0.7, 3),
+            (0.01, 9),
+            (2.0, 4),
+            (5.0, 6),
+            (3.0, 40),
+            (1e4, 300),
+        ];
         let large =
             [(2.0, 1_000_000), (900.0, 5000), (3e3, 2500), (1e6, 1_000_000), (1e9, 300_000)];
         for (weight, copies) in small.into_iter().chain(large) {

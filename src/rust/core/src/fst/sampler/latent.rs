@@ -23,12 +23,12 @@ pub struct Totals {
 impl Totals {
     /// From each sample's total and its sampling correlation.
     pub fn new(samples: impl Iterator<Item = (f64, f64)>) -> Self {
-        const SMALL: usize = 256;
+        const SMALL: usize = 1024;
         let mut small = [0u32; SMALL];
         let mut others = Vec::new();
         for (total, correlation) in samples {
             if correlation == 0.0 && total < SMALL as f64 {
-                small[total as u8 as usize] += 1;
+                small[total as u16 as usize] += 1;
             } else {
                 others.push([total, correlation, 1.0]);
             }

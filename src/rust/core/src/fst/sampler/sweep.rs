@@ -17,6 +17,10 @@ use crate::{Monitor, Result};
 /// Sweeps that bring the frequencies to their posterior at given parameters.
 const SETTLING_SWEEPS: usize = 12;
 
+/// Updates of the root in each sweep. It mixes worst, and is cheap where its children are not the
+/// populations themselves.
+const ROOT_ROUNDS: usize = 3;
+
 /// A panel's variable loci, laid out for sweeping.
 pub struct Tiles<'a> {
     pub model: &'a Model,
@@ -177,30 +181,29 @@ impl<'a> State<'a> {
         Ok(frequencies)
     }
 
-    fn ascend_from(&mut self, lowest: usize, first: bool, visit: Visitor<'_, 'a>) -> Result<()> {
-        let model = self.data.model;
-        for tier in (1..=lowest).rev() {
-            visit(self, Parameter::Theta(tier), first)?;
-            self.for_tiles(|latent, tile, parameters| {
-                latent.ascend(tile, model, tier, &parameters.values)
-            })?;
-        }
-        visit(self, Parameter::Theta(0), first)?;
-        visit(self, Parameter::FocalMean, first)
-    }
-
     /// Returns each tile's sums if asked to `summarise`.
     pub fn sweep(&mut self, summarise: bool, visit: Visitor<'_, 'a>) -> Result<Vec<FrequencySums>> {
         let (model, lowest) = (self.data.model, self.data.model.population_tier());
+        let ascend = |state: &mut Self, tier: usize| {
+            state.for_tiles(|latent, tile, parameters| {
+                latent.ascend(tile, model, tier, &parameters.values)
+            })
+        };
         visit(self, Parameter::Inbreeding, true)?;
         self.for_tiles(|latent, tile, parameters| {
             latent.unpair(tile, model, parameters.inbreeding())
         })?;
-        self.ascend_from(lowest, true, visit)?;
-        // The tiers above the populations are cheap and mix worst, so they go round again.
-        if lowest > 1 {
-            self.descend(|_| lowest - 1)?;
-            self.ascend_from(lowest - 1, false, visit)?;
+        for tier in (1..=lowest).rev() {
+            visit(self, Parameter::Theta(tier), true)?;
+            ascend(self, tier)?;
+        }
+        for round in 0..if lowest > 1 { ROOT_ROUNDS } else { 1 } {
+            if round > 0 {
+                self.descend(|_| 1)?;
+                ascend(self, 1)?;
+            }
+            visit(self, Parameter::Theta(0), round == 0)?;
+            visit(self, Parameter::FocalMean, round == 0)?;
         }
         let frequencies = self.descend(self.drawn_tiers(summarise))?;
         let sums = |(frequency, tile): (&Vec<f32>, &Tile)| {
