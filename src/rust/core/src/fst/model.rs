@@ -8,7 +8,7 @@ use crate::counts::Hierarchy;
 const LARGEST_CORRELATION: f64 = 1.0 - 1e-6;
 
 /// In gene copies. The error of a correlation between reads falls as one over this.
-const LARGEST_RESOLVED_POOL: f64 = 300.0;
+pub const LARGEST_RESOLVED_POOL: f64 = 300.0;
 
 /// In gene copies. The cost of summing over a sample's genotypes grows as the square of this.
 const LARGEST_RESOLVED_SAMPLE: f64 = 2000.0;

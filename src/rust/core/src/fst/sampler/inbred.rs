@@ -78,7 +78,9 @@ impl InbredSample {
                 (above, below)
             };
             let mut own = identical(draws[cell], copies);
-            for _ in 0..(copies / ploidy + 1.0).min(MOST_MOVES) as u32 {
+            // A walk needs about as many steps as its variance.
+            let variance = copies / ploidy * self.f * (1.0 - self.f);
+            for _ in 0..(2.0 + variance).min(MOST_MOVES) as u32 {
                 let point = 2.0 * rng.random::<f64>() - 1.0;
                 let step = 1f64.copysign(point);
                 let lower = step.min(0.0);

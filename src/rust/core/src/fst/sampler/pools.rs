@@ -3,14 +3,22 @@
 //! Given the parent's frequencies, a pool's copies x are Dirichlet-multinomial, and its reads n
 //! have the likelihood Π xⁿ. The copies then stand where the data would.
 
+use std::sync::LazyLock;
+
 use rand::RngExt;
 
 use super::layout::Layout;
 use crate::fst::Model;
+use crate::fst::model::LARGEST_RESOLVED_POOL;
 use crate::kernels::Stream;
 
 /// Moves of one gene copy that a sweep tries in a pool, at the most.
 const MOST_MOVES: f64 = 40.0;
+
+/// ln((x + 1) / x) for x copies. An allele without copies has no reads, so any number does for it.
+static LOG_STEPS: LazyLock<Vec<f64>> = LazyLock::new(|| {
+    (0..=LARGEST_RESOLVED_POOL as u32).map(|x| f64::from(x.max(1)).recip().ln_1p()).collect()
+});
 
 /// One population's pool at one locus.
 pub struct Pool {
@@ -60,18 +68,20 @@ impl Pool {
 
     /// Metropolis moves of one copy from an allele to another. `weights` are the Dirichlet's.
     pub fn update(&self, counts: &mut [f64], weights: &[f64], rng: &mut Stream) {
-        let alleles = self.cells.len();
-        // The logarithm of the factor by which one more copy raises the chance of `copies`.
-        let gain = |allele: usize, copies: f64| {
-            let prior = ((weights[self.cells[allele]] + copies) / (copies + 1.0)).ln();
-            let reads = self.reads[allele];
-            if reads > 0.0 { prior + reads * copies.recip().ln_1p() } else { prior }
-        };
+        let alleles = self.cells.len() as u32;
+        // One more copy multiplies the chance of the reads by the exponential of this.
+        let gain = |allele: usize, copies: f64| self.reads[allele] * LOG_STEPS[copies as usize];
         for _ in 0..self.moves {
             let from = rng.random_range(0..alleles);
-            let to = (from + rng.random_range(1..alleles)) % alleles;
+            let to = if alleles > 2 { from + rng.random_range(1..alleles) } else { from + 1 };
+            let (from, to) = (from as usize, if to < alleles { to } else { to - alleles } as usize);
             let (left, taken) = (counts[self.cells[from]] - 1.0, counts[self.cells[to]]);
-            if left >= 0.0 && rng.random::<f64>().ln() < gain(to, taken) - gain(from, left) {
+            if left < self.reads[from].min(1.0) {
+                continue;
+            }
+            let above = (weights[self.cells[to]] + taken) * (left + 1.0);
+            let below = (weights[self.cells[from]] + left) * (taken + 1.0);
+            if rng.random::<f64>() * below < above * (gain(to, taken) - gain(from, left)).exp() {
                 (counts[self.cells[from]], counts[self.cells[to]]) = (left, taken + 1.0);
             }
         }

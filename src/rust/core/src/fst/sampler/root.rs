@@ -116,10 +116,10 @@ pub fn shift_weights<'a>(
                 let first = rng.random_range(0..COMPONENTS - gaps[0] - gaps[1]);
                 let three = [first, first + gaps[0], first + gaps[0] + gaps[1]];
                 let [low, middle, high] = three.map(|at| variances[at]);
-                let direction = if number % 4 == 0 {
-                    [1.0, 0.0, -1.0]
-                } else {
-                    [middle - high, high - low, low - middle]
+                let direction = match number % 8 {
+                    0 => [1.0, -1.0, 0.0],
+                    4 => [0.0, 1.0, -1.0],
+                    _ => [middle - high, high - low, low - middle],
                 };
                 for (batch, slopes) in slopes.iter_mut().enumerate() {
                     let [low, middle, high] = three.map(|at| &columns[at][batch]);

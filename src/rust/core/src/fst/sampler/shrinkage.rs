@@ -78,6 +78,10 @@ pub struct Shrinkage {
     /// μ and ln σ.
     pub hyperparameters: [f64; 2],
     joint: [Proposals; 2],
+    /// For each unit, a parabola that warm-up fits to its log-likelihood in the logit: the
+    /// curvature with its sign reversed, and the slope at 0.
+    parabolas: Vec<[f64; 2]>,
+    fitted: f64,
     turns: usize,
 }
 
@@ -93,7 +97,17 @@ impl Shrinkage {
         let proposals =
             units.iter().map(|&unit| Proposals::new(logit(values[unit]), spread[unit])).collect();
         let joint = [Proposals::new(centre, 0.5), Proposals::new(-0.5, 0.5)];
-        Self { parameter, units, proposals, hyperparameters: [centre, -0.5], joint, turns: 0 }
+        let (hyperparameters, parabolas) = ([centre, -0.5], vec![[0.0; 2]; units.len()]);
+        Self {
+            parameter,
+            units,
+            proposals,
+            hyperparameters,
+            joint,
+            parabolas,
+            fitted: 0.0,
+            turns: 0,
+        }
     }
 
     /// Shaped as the values: the sampled loci's log-likelihood of each unit.
@@ -126,7 +140,57 @@ impl Shrinkage {
             self.hyperparameters[which] =
                 target.update(self.hyperparameters[which], log_density, &mut state.rng)?;
         }
-        self.move_together(state, logs.sum(), form, scale, phase)
+        self.turns += 1;
+        if phase == Phase::Learning && self.turns % 4 == 0 {
+            self.fit_parabolas(state, &logs, form, scale)?;
+        }
+
+        let (which, mut log_here) = (self.turns % 2, logs.sum());
+        let mut to = self.hyperparameters;
+        to[which] += self.joint[which].step * state.rng.sample::<f64, _>(StandardNormal);
+        let accepted = self.move_together(state, &mut log_here, (to, 0.0), form, scale)?;
+        self.joint[which].tune(self.hyperparameters[which], accepted, phase);
+
+        let targets = self.joint.each_ref().map(|joint| joint.independent.pseudo_target);
+        let density = |at: [f64; 2]| targets[0].log_density(at[0]) + targets[1].log_density(at[1]);
+        let to = targets.map(|target| target.draw(&mut state.rng));
+        let correction = density(self.hyperparameters) - density(to);
+        self.move_together(state, &mut log_here, (to, correction), form, scale).map(drop)
+    }
+
+    /// Averages in the parabolas through each unit's present logit and a step to either side.
+    fn fit_parabolas(
+        &mut self,
+        state: &mut State,
+        logs: &Array1<f64>,
+        form: Option<&NormalForm>,
+        scale: &Scale,
+    ) -> Result<()> {
+        const STEP: f64 = 0.2;
+        let values = state.parameters.values.clone();
+        let offsets = form.map(|form| form.offsets(scale, &values)).unwrap_or_default();
+        let mut gains = |step: f64| {
+            let mut moved = values.clone();
+            self.units.iter().for_each(|&unit| moved[unit] = logistic(logit(moved[unit]) + step));
+            let mut gains = self.by_unit(state, &moved)? - logs;
+            if let Some(form) = form {
+                for (at, &unit) in form.positions.iter().enumerate() {
+                    let step = scale.to(unit, moved[unit]) - scale.to(unit, values[unit]);
+                    gains[unit] += form.gain(&offsets, at, step);
+                }
+            }
+            Ok::<_, crate::Error>(gains)
+        };
+        let (down, up) = (gains(-STEP)?, gains(STEP)?);
+        self.fitted += 1.0;
+        for (parabola, &unit) in self.parabolas.iter_mut().zip(&self.units) {
+            let curvature = (-(up[unit] + down[unit]) / (STEP * STEP)).max(0.0);
+            let slope = (up[unit] - down[unit]) / (2.0 * STEP) + curvature * logit(values[unit]);
+            for (mean, seen) in parabola.iter_mut().zip([curvature, slope]) {
+                *mean += (seen - *mean) / self.fitted;
+            }
+        }
+        Ok(())
     }
 
     /// A Metropolis–Hastings step for every unit. Given their parents' frequencies the units are
@@ -176,33 +240,43 @@ impl Shrinkage {
         Ok(())
     }
 
-    /// Moves μ or σ with each t_u held, which mixes well where the units are much alike.
+    /// A Metropolis–Hastings step of μ and ln σ, given the proposal and its log Hastings ratio.
+    /// Each logit keeps its standard score in a normal approximation of its conditional posterior
+    /// (partial non-centring), so the step is nearly one with the units integrated out.
     fn move_together(
         &mut self,
         state: &mut State,
-        log_here: f64,
+        log_here: &mut f64,
+        (to, mut log_ratio): ([f64; 2], f64),
         form: Option<&NormalForm>,
         scale: &Scale,
-        phase: Phase,
-    ) -> Result<()> {
-        self.turns += 1;
-        let (which, from) = (self.turns % 2, self.hyperparameters);
-        let (mut to, mut values, mut within) = (from, state.parameters.values.clone(), true);
-        to[which] += self.joint[which].step * state.rng.sample::<f64, _>(StandardNormal);
-        for &unit in &self.units {
-            let moved = to[0] + (to[1] - from[1]).exp() * (logit(values[unit]) - from[0]);
-            (values[unit], within) = (logistic(moved), within && moved.abs() < LOGIT_LIMIT);
+    ) -> Result<bool> {
+        let (from, mut values) = (self.hyperparameters, state.parameters.values.clone());
+        // The t distribution's information about its centre is 5/7.
+        let priors =
+            [from, to].map(|[centre, log_spread]| (centre, 5.0 / 7.0 * (-2.0 * log_spread).exp()));
+        for (&unit, [curvature, slope]) in self.units.iter().zip(&self.parabolas) {
+            let [before, after] = priors.map(|(centre, precision)| {
+                ((centre * precision + slope) / (precision + curvature), precision + curvature)
+            });
+            let (x, stretch) = (logit(values[unit]), (before.1 / after.1).sqrt());
+            let moved = after.0 + stretch * (x - before.0);
+            if moved.is_nan() || moved.abs() >= LOGIT_LIMIT {
+                return Ok(false);
+            }
+            log_ratio += stretch.ln() + log_prior(moved, to) - log_prior(x, from);
+            values[unit] = logistic(moved);
         }
         let rest = |values: &[f64], hyperparameters| {
             log_hyperprior(hyperparameters)
                 + form.map_or(0.0, |form| form.log_likelihood(scale, values))
         };
-        let gain = rest(&values, to) - rest(&state.parameters.values, from) - log_here;
-        let accepted = within && accept(gain + self.by_unit(state, &values)?.sum(), &mut state.rng);
+        log_ratio += rest(&values, to) - rest(&state.parameters.values, from);
+        let log_there = self.by_unit(state, &values)?.sum();
+        let accepted = accept(log_ratio + log_there - *log_here, &mut state.rng);
         if accepted {
-            (state.parameters.values, self.hyperparameters) = (values, to);
+            (state.parameters.values, self.hyperparameters, *log_here) = (values, to, log_there);
         }
-        self.joint[which].tune(self.hyperparameters[which], accepted, phase);
-        Ok(())
+        Ok(accepted)
     }
 }
