@@ -1,13 +1,20 @@
 # Odd data sets, each with two seeds and both methods, through every analysis that rests on a fit.
-# Usage: fst-sweep.R [DATA SETS] [MOST LOCI]. The second leaves out the larger sets, on which the
-# sampler takes minutes.
+# Usage: fst-sweep.R [DATA SETS]
 library(fstbayes)
 source("bench/tools.R")
 source("tests/testthat/helper-draws.R")
 source("tests/testthat/helper-fst.R")
 options(fstbayes.threads = 1)
 sets <- replicates_asked(300)
-most_loci <- min(as.integer(commandArgs(TRUE)[2]), 5000, na.rm = TRUE)
+
+# A seed gives a set of 5 to 5,000 loci, even in the logarithm. The sampler takes minutes on the
+# largest, so fewer of those are run: the early seeds of any size, and the later ones if small.
+loci_of <- function(number) {
+  set.seed(number)
+  round(5 * 1000^stats::runif(1))
+}
+candidates <- seq_len(10 * sets)
+numbers <- order(candidates * vapply(candidates, loci_of, 0)^0.6)[seq_len(sets)]
 
 # A long table. Its first population may be a pure line, and its loci are of the given kinds.
 odd_data <- function(loci, units, kind) {
@@ -57,7 +64,7 @@ analyse <- function(data, method, seed) {
     table <- summary(fit)
     table <- table[grepl("^(fst|theta_II_star|theta\\[)", table$variable), ]
     units <- as.data.frame(population_fst(fit, seed = seed))
-    scanned <- tryCatch(locus_fst(fit, seed = seed), fstbayes_error_input = function(error) NULL)
+    scanned <- tryCatch(locus_fst(fit), fstbayes_error_input = function(error) NULL)
     inner <- paste(names(fit$strata)[-1], collapse = "/")
     poolable <- nzchar(inner) && is.null(data$counts$pool_size) && is.null(data$inbreeding)
     other <- if (poolable) fit_of(stats::reformulate(inner), ess = 100) else fit
@@ -69,11 +76,7 @@ analyse <- function(data, method, seed) {
 }
 
 one_set <- function(number) {
-  set.seed(number)
-  loci <- round(5 * 1000^stats::runif(1))
-  if (loci > most_loci) {
-    return(NULL)
-  }
+  loci <- loci_of(number)
   units <- list(2, 3, 6, c(2, 2), c(2, 3), c(3, 2), c(2, 2, 2))[[sample(7, 1)]]
   kind <- sample(c("SNPs", "pure line", "pools", "dominant", "many alleles", "all markers"), 1)
   data <- suppressWarnings(odd_data(loci, units, kind))
@@ -110,8 +113,10 @@ one_set <- function(number) {
   found
 }
 
-found <- do.call(rbind, lapply(seq_len(sets), one_set))
+found <- do.call(rbind, lapply(numbers, one_set))
 verdict("Data sets", nrow(found))
+verdict("With over 400 loci", sum(found$loci > 400))
+verdict("Most loci", max(found$loci))
 verdict("Refused as unable to answer", sum(found$refused))
 verdict("With a numerical or internal error", sum(found$failed), at_most = 0)
 verdict("With a run that did not converge", sum(found$unconverged > 0))
