@@ -55,6 +55,7 @@ allele_files <- function(files, populations = NULL, ...) {
 
 #' @export
 print.allele_files <- function(x, ...) {
+  start_print(...)
   writeLines(c("Files of loci, to be read by fit_fst():", paste0("  ", x$files)))
   invisible(x)
 }

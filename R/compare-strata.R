@@ -113,15 +113,16 @@ check_comparable <- function(fits, call) {
 }
 
 #' @export
-print.strata_comparison <- function(x, ...) {
+print.strata_comparison <- function(x, digits = 1, ...) {
+  start_print(..., digits = digits)
   details <- details_of(x)
   write_wrapped(sprintf(
     "Predictive fit of each hierarchy at %s loci, held out %s", format_count(details$loci),
     if (details$blocks == details$loci) "one at a time" else paste("in", details$blocks, "blocks")
   ))
   table <- plain_table(x)[c("strata", "elpd_diff", "se_diff", "mcse")]
-  table[-1] <- lapply(table[-1], sprintf, fmt = "%.1f")
-  print_rows(table, Inf, ...)
+  table[-1] <- lapply(table[-1], formatC, digits = digits, format = "f")
+  print_rows(table, Inf)
   close <- x$strata[x$elpd_diff >= -2 * x$se_diff]
   if (any(x$elpd_diff == 0) && nrow(x) > 1) {
     write_wrapped(if (length(close) == 1) {

@@ -38,8 +38,6 @@ rs_compare_strata <- function(fits, settings) .Call(wrap__rs_compare_strata, fit
 
 rs_predictive_check <- function(object, settings) .Call(wrap__rs_predictive_check, object, settings)
 
-rs_linkage_blocks <- function(object, settings) .Call(wrap__rs_linkage_blocks, object, settings)
-
 rs_places_in_names <- function(names) .Call(wrap__rs_places_in_names, names)
 
 rs_partition_fit <- function(counts, settings) .Call(wrap__rs_partition_fit, counts, settings)

@@ -42,13 +42,6 @@ linkage_of <- function(counts, blocks = NULL, call = caller_env()) {
   list(chromosome = chromosome, position = position)
 }
 
-# Each locus's block, from 1 to at most `most`. Blocks may be taken as independent. A job that has
-# the counts anyway saves a copy of them by taking `linkage_of()` and calling `Blocks::new()`.
-linkage_blocks <- function(counts, blocks = NULL, call = caller_env(), most = 1024) {
-  settings <- list(linkage = linkage_of(counts, blocks, call), most = most, threads = 1)
-  await_job(rs_linkage_blocks(counts[c("loci", "counts")], settings), "Linkage", call)
-}
-
 stated_blocks <- function(counts, blocks, call) {
   if (!is.atomic(blocks) || is.null(names(blocks)) || anyDuplicated(names(blocks))) {
     abort_argument(blocks, "a vector that names each locus once", "blocks", call)

@@ -109,6 +109,7 @@ compare_replicates <- function(observed, replicates, prob) {
 
 #' @export
 print.fst_check <- function(x, digits = 3, ...) {
+  start_print(..., digits = digits)
   details <- details_of(x)
   write_wrapped(sprintf(
     "The data beside %s replicates from the fit, at %s loci, with %s%% intervals",

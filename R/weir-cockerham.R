@@ -40,8 +40,9 @@
 #' @param replicates How many draws to take the intervals from; 0 for no intervals.
 #' @inheritParams shared_arguments
 #' @return A data frame with the columns `variable`, `estimate`, `lower` and `upper`. The
-#'   variables are named as in `fit_fst()`: `theta[<level>]`, `theta_II_star` and, with diploid
-#'   genotypes, `f`. It has `print()`, `summary()`, `plot()` and `as.data.frame()` methods.
+#'   variables are `theta[<level>]`, `theta_II_star` and, with diploid genotypes, `f`. They estimate
+#'   what `fit_fst()` calls `fst[<level>]`, `fst` and `fis`, and not its model's parameters of the
+#'   same names. It has `print()`, `summary()`, `plot()` and `as.data.frame()` methods.
 #' @references
 #' Weir BS, Cockerham CC (1984) Estimating F-statistics for the analysis of population structure.
 #' *Evolution* 38: 1358-1370.
@@ -78,6 +79,7 @@ weir_cockerham <- function(x, strata = NULL, inbreeding = NULL, blocks = NULL, r
   }, numeric(2))
   new_result(
     plain_table(c(table, list(lower = limits[1, ], upper = limits[2, ]))), "weir_cockerham",
+    levels = names(counts$strata),
     bootstrap = if (replicates) list(prob = prob, blocks = found$blocks, of_loci = !found$linked)
   )
 }
@@ -91,23 +93,26 @@ moment_estimates <- function(estimates, levels, genotyped) {
 
 #' @export
 print.weir_cockerham <- function(x, digits = 4, ...) {
+  start_print(..., digits = digits)
   cat("Weir and Cockerham's moment estimates\n")
-  print(as.data.frame(x), digits = digits, row.names = FALSE, ...)
+  levels <- sub("^theta\\[(.*)\\]$", "\\1", grep("^theta\\[", x$variable, value = TRUE))
+  known <- f_statistic_names(details_of(x)[["levels"]] %||% levels)
+  statistic <- known[match(x$variable, as_theta(names(known)))]
+  table <- c(list(statistic = replace(statistic, is.na(statistic), "F_ST")), as.data.frame(x))
+  print(plain_table(table), digits = digits, row.names = FALSE)
   bootstrap <- details_of(x)$bootstrap
   notes <- c(
-    if ("theta_II_star" %in% x[["variable"]]) "theta_II_star is the overall F_ST.",
-    if ("f" %in% x[["variable"]]) "f is F_IS.",
     if (length(bootstrap) && !all(is.na(x[["lower"]]))) {
       paste0(
         100 * bootstrap$prob, "% intervals from the spread over ",
-        with_noun(bootstrap$blocks, "block"), " of ", if (bootstrap$of_loci) "unlinked ", "loci."
+        if (!bootstrap$of_loci) paste(with_noun(bootstrap$blocks, "block"), "of "), "loci."
       )
     },
     if (anyNA(x[["estimate"]])) {
       paste0("The data cannot inform ", toString(x[["variable"]][is.na(x$estimate)]), ".")
     }
   )
-  write_wrapped(paste(notes, collapse = " "))
+  if (length(notes)) write_wrapped(paste(notes, collapse = " "))
   invisible(x)
 }
 

@@ -38,8 +38,9 @@ the cores that the process may use, as its affinity, its container and Slurm set
 }
 \value{
 A data frame with the columns \code{variable}, \code{estimate}, \code{lower} and \code{upper}. The
-variables are named as in \code{fit_fst()}: \verb{theta[<level>]}, \code{theta_II_star} and, with diploid
-genotypes, \code{f}. It has \code{print()}, \code{summary()}, \code{plot()} and \code{as.data.frame()} methods.
+variables are \verb{theta[<level>]}, \code{theta_II_star} and, with diploid genotypes, \code{f}. They estimate
+what \code{fit_fst()} calls \verb{fst[<level>]}, \code{fst} and \code{fis}, and not its model's parameters of the
+same names. It has \code{print()}, \code{summary()}, \code{plot()} and \code{as.data.frame()} methods.
 }
 \description{
 The moment estimates of differentiation at each level of a hierarchy, and of inbreeding, with

@@ -2,14 +2,17 @@ test_that("places come from names, contigs and tags", {
   withr::local_seed(1)
   counts <- simulate_hierarchy(12, 6, 0.1, 0.1, keep_unseen = TRUE)
   copies <- counts$counts[, rep(2 * rep(1:12, each = 20), each = 2) - 1:0]
-  blocks_of <- function(...) {
-    linkage_blocks(list(loci = data.frame(..., alleles = 2L), counts = copies))
+  blocks_of <- function(locus = sprintf("snp_%03d", 1:240), ...) {
+    loci <- list(locus = locus, alleles = rep(2L, 240), ...)
+    linked <- new_allele_counts(list(population = 1:6), loci, rep(1:2, 240), copies)
+    details_of(weir_cockerham(linked, seed = 1))$bootstrap$blocks
   }
-  clusters <- rep(1:12, each = 20)
-  expect_identical(blocks_of(locus = paste0("c", clusters, ":", 1:20)), clusters)
-  expect_identical(blocks_of(locus = "a", chromosome = as.character(clusters)), clusters)
-  expect_identical(blocks_of(locus = "a", tag = as.character(clusters)), clusters)
-  expect_identical(blocks_of(locus = paste0("snp_", 1:240)), 1:240)
+  clusters <- as.character(rep(1:12, each = 20))
+  variable <- sum(apply(matrix(colSums(counts$counts), 2), 2, min) > 0)
+  expect_equal(blocks_of(paste0("c", clusters, ":", 1:20)), variable)
+  expect_equal(blocks_of(chromosome = clusters), variable)
+  expect_equal(blocks_of(tag = clusters), variable)
+  expect_equal(blocks_of(), 20 * variable)
 })
 
 test_that("few linked clusters give the intervals of as many loci, and the print says why", {
