@@ -7,7 +7,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::shrinkage::{LOGIT_LIMIT, Phase, Shrinkage, log_logistic};
-use super::sweep::{State, Tiles};
+use super::sweep::{Scores, State, Tiles};
 use crate::Result;
 use crate::fst::normal::{NormalForm, SUMMARIES};
 use crate::fst::scale::Scale;
@@ -49,7 +49,7 @@ struct Updates {
     scalars: Vec<ScalarUpdate>,
     /// For each level, where the θs are untied.
     levels: Vec<Shrinkage>,
-    scores: Array2<f64>,
+    scores: Scores,
 }
 
 pub struct Chains<'a> {
@@ -89,10 +89,12 @@ impl<'a> Chains<'a> {
 
     /// Blocks × values: the sampled loci's scores on the scale, averaged over the posterior.
     pub fn scores(&self) -> Array2<f64> {
-        let mut scores = Array2::zeros(self.chains[0].updates.scores.dim());
-        let scored = self.chains.len() * self.chains[0].draws.div_ceil(SCORE_INTERVAL);
-        self.chains.iter().for_each(|chain| scores += &chain.updates.scores);
-        scores / scored as f64
+        let mut all = self.chains[0].updates.scores.clone();
+        for Scores { sums, weights } in self.chains[1..].iter().map(|chain| &chain.updates.scores) {
+            all.sums += sums;
+            all.weights += weights;
+        }
+        all.means()
     }
 }
 
@@ -113,7 +115,7 @@ impl<'a> Chain<'a> {
         };
         let untied = (1..=model.population_tier()).filter(|_| model.untied);
         let levels = untied.map(Parameter::Theta).map(level).collect();
-        let scores = Array2::zeros((target.scored_blocks.unwrap_or(0), values.len()));
+        let scores = Scores::zeros(target.scored_blocks.unwrap_or(0), values.len());
         let mut state = State::new(target.data, Parameters::new(values), seed, place)?;
         // The frequencies should start apart too.
         (0..2).try_for_each(|_| state.sweep_held(false).map(drop))?;

@@ -6,7 +6,7 @@
 
 use ndarray::{Array1, Array2};
 
-use super::sweep::{State, Tiles};
+use super::sweep::{Scores, State, Tiles};
 use crate::Result;
 use crate::fst::scale::Scale;
 use crate::fst::{Parameter, Parameters};
@@ -38,7 +38,7 @@ pub fn walk_from_panmixia(
     };
     let mut state = State::new(data, Parameters::new(at(0.0)), seed, (0, 1))?;
     state.settle()?;
-    let (mut logs, mut scores) = (Array1::zeros(blocks), Array2::zeros((blocks, end.len())));
+    let (mut logs, mut scores) = (Array1::zeros(blocks), Scores::zeros(blocks, end.len()));
     let mut take_step = |state: &mut State, step: usize| {
         let [from, middle, to] = [0.0, 0.5, 1.0].map(|part| at(step as f64 + part));
         state.parameters.values.clone_from(&middle);
@@ -60,12 +60,11 @@ pub fn walk_from_panmixia(
     data.monitor.begin(2 * steps as u64);
     (0..steps).try_for_each(|step| take_step(&mut state, step))?;
     state.parameters.values = end.to_vec();
-    let scored = steps.div_ceil(4);
-    for _ in 0..scored {
+    for _ in 0..steps.div_ceil(4) {
         state.sweep(false, &mut |state, parameter, first| {
             if first { state.add_scores(parameter, scale, &mut scores) } else { Ok(()) }
         })?;
     }
     (0..steps).rev().try_for_each(|step| take_step(&mut state, step))?;
-    Ok((logs, scores / scored as f64))
+    Ok((logs, scores.means()))
 }

@@ -1,6 +1,6 @@
 //! The sweep over all loci. Whoever runs it decides what happens to the parameters on the way.
 
-use ndarray::{Array2, s};
+use ndarray::{Array1, Array2, s};
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -38,6 +38,26 @@ pub struct State<'a> {
     pub rng: Stream,
     /// Whether tiles go to other threads, which pays only if those have no chain of their own.
     parallel: bool,
+}
+
+/// Sums over draws of each block's scores. By Fisher's identity, their posterior means are those of
+/// the marginal likelihood. A draw is weighted by θ (1 − θ), the Stein kernel of a Beta
+/// distribution, because next to a bound the plain scores have no finite variance.
+#[derive(Clone)]
+pub struct Scores {
+    /// Blocks × values.
+    pub sums: Array2<f64>,
+    pub weights: Array1<f64>,
+}
+
+impl Scores {
+    pub fn zeros(blocks: usize, values: usize) -> Self {
+        Self { sums: Array2::zeros((blocks, values)), weights: Array1::zeros(values) }
+    }
+
+    pub fn means(self) -> Array2<f64> {
+        self.sums / (self.weights + f64::MIN_POSITIVE)
+    }
 }
 
 /// Is called where a parameter can be updated, and told whether that is its first turn in the sweep.
@@ -131,25 +151,27 @@ impl<'a> State<'a> {
         Ok(())
     }
 
-    /// Adds to blocks × values `scores` the derivatives on the scale, given all that is unobserved.
-    /// By Fisher's identity, their posterior means are those of the marginal likelihood.
+    /// Adds to `scores` the derivatives on the scale, given all that is unobserved.
     pub fn add_scores(
         &mut self,
         parameter: Parameter,
         scale: &Scale,
-        scores: &mut Array2<f64>,
+        scores: &mut Scores,
     ) -> Result<()> {
         let (mut low, mut high) = (self.parameters.values.clone(), self.parameters.values.clone());
-        let mut widths = low.clone();
+        let mut factors = low.clone();
         for at in self.data.model.span(parameter) {
-            let step = scale.nudge(at, low[at], 0.02);
+            let (step, weight) = (scale.nudge(at, low[at], 0.02), low[at] * (1.0 - low[at]));
             (low[at], high[at]) = ((low[at] - step).max(low[at] / 2.0), high[at] + step);
-            widths[at] = (high[at] - low[at]) / ((high[at] + low[at]) / 2.0 + scale.floors[at]);
+            factors[at] = weight / (high[at] - low[at]);
+            scores.weights[at] += weight / ((high[at] + low[at]) / 2.0 + scale.floors[at]);
         }
-        self.for_terms(parameter, &low, |block, at, term| {
-            scores[[block, at]] -= term / widths[at]
-        })?;
-        self.for_terms(parameter, &high, |block, at, term| scores[[block, at]] += term / widths[at])
+        for (values, sign) in [(low, -1.0), (high, 1.0)] {
+            self.for_terms(parameter, &values, |block, at, term| {
+                scores.sums[[block, at]] += sign * term * factors[at]
+            })?;
+        }
+        Ok(())
     }
 
     /// The populations' frequencies are needed only for their sums, or for genotypes.
