@@ -1,9 +1,16 @@
 test_that("the default model gives the reference posteriors", {
   skip_on_cran()
-  reference <- utils::read.csv(shared_file("reference", "dirichlet_posteriors.csv"))
+  skip_if_not_installed("adegenet")
+  utils::data("nancycats", package = "adegenet", envir = environment())
+  cats <- as.data.frame(allele_counts(nancycats))
+  snails <- as.data.frame(allele_counts(gtrunchier, ~ locality / patch))
+  data <- list(
+    nancycats = allele_counts(cats), gtrunchier = allele_counts(snails, ~ locality / patch),
+    hgdp = allele_counts(hgdp, ~ region / population)
+  )
+  reference <- utils::read.csv(test_path("dirichlet-posteriors.csv"))
   for (expected in split(reference, reference$data)) {
-    data <- utils::read.csv(shared_file("data", expected$data[1]))
-    fit <- fit_fst(data, stats::as.formula(expected$strata[1]), robust = FALSE, seed = 1)
+    fit <- fit_fst(data[[expected$data[1]]], robust = FALSE, seed = 1)
     found <- summary_row(fit, expected$variable)
     error <- sqrt(expected$mcse^2 + found$sd^2 / found$ess_bulk)
     expect_lt(max(abs(found$mean - expected$mean) / error), 4)

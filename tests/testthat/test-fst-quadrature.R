@@ -8,7 +8,7 @@ test_that("quadrature and the sampler give one posterior", {
   for (case in cases) {
     counts <- do.call(simulate_hierarchy, case)
     fits <- lapply(c("mcmc", "quadrature"), function(method) {
-      fit_fst(counts, method = method, robust = FALSE, seed = 1)
+      fit_fst(counts, method = method, robust = case$theta[1] == 0.1, seed = 1)
     })
     expect_identical(fits[[2]]$method, "quadrature")
     expect_identical(fits[[1]]$variables, fits[[2]]$variables)
