@@ -32,6 +32,8 @@ rs_fit_fst <- function(object, settings) .Call(wrap__rs_fit_fst, object, setting
 
 rs_shard_reply <- function(object, settings) .Call(wrap__rs_shard_reply, object, settings)
 
+rs_collapse <- function(object, settings) .Call(wrap__rs_collapse, object, settings)
+
 rs_fit_units <- function(object, settings) .Call(wrap__rs_fit_units, object, settings)
 
 rs_compare_strata <- function(fits, settings) .Call(wrap__rs_compare_strata, fits, settings)

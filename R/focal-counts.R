@@ -7,28 +7,15 @@ focal_counts <- function(counts, focal = NULL, call = caller_env()) {
   counts <- counts_only(counts)
   dominant <- is_dominant(counts)
   chosen <- focal_alleles(counts, focal, call)
-  chosen$column[dominant] <- cumsum(counts$loci$alleles)[dominant] - 1L
-
-  focal_of <- function(table) {
-    table <- table[, chosen$column, drop = FALSE]
-    table[, is.na(chosen$column)] <- 0L
-    table
-  }
-  rest_of <- function(table) sum_by_locus(table, counts$loci$alleles) - focal_of(table)
-  interleave <- function(focal, rest) matrix(rbind(focal, rest), nrow(focal))
-  collapse <- function(table) if (!is.null(table)) interleave(focal_of(table), rest_of(table))
-
-  if (!is.null(genotypes <- counts$genotypes)) {
-    paired <- counts$counts - genotypes$unpaired %||% 0L
-    homozygotes <- focal_of(genotypes$homozygotes)
-    heterozygotes <- focal_of(paired) - 2L * homozygotes
+  settings <- list(linkage = linkage_of(counts), focal_columns = chosen$column)
+  tables <- from_rust(rs_collapse(counts, settings))
+  counts$counts <- tables[[1]]
+  if (!is.null(counts$genotypes)) {
     counts$genotypes <- list(
-      homozygotes = interleave(homozygotes, (rest_of(paired) - heterozygotes) %/% 2L),
-      unpaired = collapse(genotypes$unpaired),
-      heterozygotes = take_rows(genotypes$heterozygotes, integer())
+      homozygotes = tables[[2]], unpaired = if (length(tables) > 2) tables[[3]],
+      heterozygotes = take_rows(counts$genotypes$heterozygotes, integer())
     )
   }
-  counts$counts <- collapse(counts$counts)
   counts$alleles <- c(rbind(chosen$label, "(rest)"))
   counts$alleles[rep(dominant, each = 2)] <- phenotype_labels
   counts$loci$alleles <- 2L
@@ -36,7 +23,7 @@ focal_counts <- function(counts, focal = NULL, call = caller_env()) {
   counts
 }
 
-# Each locus's focal `column` (NA if it has no such allele) and `label`.
+# Each locus's focal `column` (0 if it has no such allele) and `label`.
 focal_alleles <- function(counts, focal, call) {
   focal <- focal %||% "most_frequent"
   if (!identical(focal, "most_frequent") && all(is_dominant(counts))) {
@@ -54,7 +41,8 @@ focal_by_rank <- function(counts, rank) {
   alleles <- counts$loci$alleles
   ranked <- order(locus_of_alleles(counts), -colSums(counts$counts), method = "radix")
   column <- ranked[ifelse(alleles >= rank, cumsum(alleles) - alleles + rank, NA_integer_)]
-  list(column = column, label = ifelse(is.na(column), "(none)", counts$alleles[column]))
+  label <- ifelse(is.na(column), "(none)", counts$alleles[column])
+  list(column = replace(column, is.na(column), 0L), label = label)
 }
 
 focal_by_name <- function(counts, focal, call) {
@@ -78,11 +66,11 @@ focal_by_name <- function(counts, focal, call) {
   }
   locus <- locus_of_alleles(counts)
   matches <- which(counts$alleles == label[locus])
-  column <- replace(rep(NA_integer_, length(loci)), locus[matches], matches)
+  column <- replace(integer(length(loci)), locus[matches], matches)
 
   # A sample may lack the focal allele. Where it shows two others, a mistake is likelier,
   # unless the data declared the allele with counts of zero.
-  absent <- which(is.na(column) & codominant & counts$loci$alleles > 1)
+  absent <- which(column == 0 & codominant & counts$loci$alleles > 1)
   absent <- absent[!allele_names(loci[absent], label[absent]) %in% counts$set_aside$name]
   if (length(absent)) {
     abort_fstbayes(c(

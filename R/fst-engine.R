@@ -20,11 +20,38 @@ engine_settings <- function(counts, choices) {
 }
 
 locus_settings <- function(counts, choices, call) {
-  focal <- if (choices$model != "dirichlet") focal_alleles(counts, choices$focal, call)$column
   list(
     linkage = linkage_of(counts, choices$blocks, call),
-    focal_columns = if (length(focal)) replace(focal, is.na(focal), 0L)
+    focal_columns = if (choices$model != "dirichlet") {
+      focal_alleles(counts, choices$focal, call)$column
+    }
   )
+}
+
+# `found` is what the core returned. The fit keeps `counts` only if they have their tables.
+new_fst_fit <- function(found, counts, choices, control) {
+  hierarchy <- hierarchy_of(counts)
+  # A level that does not split its parent's units shares the parent's tier; the root's is 0.
+  tier <- cumsum(diff(c(1, apply(hierarchy, 2, max))) > 0)
+  design <- list(
+    tier = tier,
+    hierarchy = hierarchy[, tier > 0 & !duplicated(tier, fromLast = TRUE), drop = FALSE],
+    inbreeding = found$inbreeding, f = choices$inbreeding %||% 0
+  )
+  # A level may itself be called "total".
+  variables <- make.unique(found$names)
+  fit <- list(
+    format = 2L, model = choices$model, design = design, focal = choices$focal,
+    blocks = choices$blocks, asked_method = choices$method,
+    counts = if (!is.null(counts[["counts"]])) counts,
+    strata = counts$strata, ploidy = counts$ploidy,
+    loci = rlang::set_names(found$loci, c("all", "modelled", "two_allele", "collapsed")),
+    moments = moment_estimates(found$moments, names(tier), "fis" %in% variables),
+    problems = if (!is.null(counts[["counts"]])) grave_problems(counts),
+    spread = found$spread, variables = variables, parameters = found$posterior$parameters
+  )
+  posterior <- posterior_from_core(found$posterior, variables, control)
+  structure(c(fit, posterior, control[c("ess", "seed")]), class = "fstbayes_fst")
 }
 
 # The draws of the variables that the data inform, and the record of how they were made.

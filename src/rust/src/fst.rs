@@ -7,11 +7,11 @@ use fstbayes_core::fst::fit::{Fit, fit};
 use fstbayes_core::fst::posterior::{Control, Posterior};
 use fstbayes_core::fst::source::{Data, Design, Method, Shard, Source, in_memory};
 use fstbayes_core::fst::units::fit_units;
-use fstbayes_core::fst::{Root, predictive};
+use fstbayes_core::fst::{Panel, Root, predictive};
 use fstbayes_core::kernels::diagnostics::Diagnostics;
 use fstbayes_core::{Error, Monitor, Result};
 
-use crate::convert::{Fields, matrix_to_r};
+use crate::convert::{Fields, count_table_to_r, matrix_to_r};
 use crate::counts::{counts_from_r, sampling_from_r};
 use crate::job::{guard, spawn};
 use crate::linkage::linkage_from_r;
@@ -222,10 +222,25 @@ fn rs_predictive_check(object: Robj, settings: Robj) -> Robj {
     })
 }
 
+// The tables of the counts, with each locus as its focal allele against the rest.
+#[extendr]
+fn rs_collapse(object: Robj, settings: Robj) -> Robj {
+    guard(|| {
+        let Data { counts, sampling, focal, .. } =
+            data_from_r(&Fields::new(&object)?, &Fields::new(&settings)?)?;
+        let (mut dominant, blocks) = (sampling.dominant, vec![0; counts.loci()]);
+        dominant.resize(counts.loci(), false);
+        let collapsed = Panel { counts, dominant, blocks }.collapse(|locus| focal[locus]);
+        let tables: Result<Vec<_>> = collapsed.tables().into_iter().map(count_table_to_r).collect();
+        Ok(List::from_values(tables?).into())
+    })
+}
+
 extendr_module! {
     mod fst;
     fn rs_fit_fst;
     fn rs_shard_reply;
+    fn rs_collapse;
     fn rs_fit_units;
     fn rs_compare_strata;
     fn rs_predictive_check;

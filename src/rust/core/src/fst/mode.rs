@@ -5,7 +5,7 @@
 
 use ndarray::{Array1, Array2, Axis, aview1};
 
-use super::quadrature::{Evaluation, Likelihood, Resolution, Samples};
+use super::quadrature::{DistinctSamples, Evaluation, Likelihood, Resolution};
 use super::scale::Scale;
 use super::{Model, Panel, Parameters, Root, spectrum};
 use crate::{Monitor, Result};
@@ -32,7 +32,7 @@ pub struct Pilot<'a> {
     /// Of the parameters that are searched over.
     pub positions: Vec<usize>,
     pub resolution: Resolution,
-    chunks: Vec<Samples>,
+    chunks: Vec<DistinctSamples>,
     monitor: &'a Monitor,
 }
 
@@ -56,8 +56,8 @@ impl<'a> Pilot<'a> {
         monitor: &'a Monitor,
     ) -> Self {
         let loci: Vec<_> = (0..panel.loci()).collect();
-        let chunks = Samples::chunks(&loci, model, resolution)
-            .map(|loci| Samples::new(panel, model, loci))
+        let chunks = DistinctSamples::chunks(&loci, model, resolution)
+            .map(|loci| DistinctSamples::new(panel, model, loci))
             .collect();
         Self { model, scale, positions, resolution, chunks, monitor }
     }

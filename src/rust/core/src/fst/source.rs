@@ -8,7 +8,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, arr2, aview1, concatenate};
 use rayon::prelude::*;
 
 use super::panel::spread_out;
-use super::quadrature::{Evaluation, Likelihood, Resolution, Samples};
+use super::quadrature::{DistinctSamples, Evaluation, Likelihood, Resolution};
 use super::sampler::{FrequencySums, sample_frequency_sums};
 use super::scale::Scale;
 use super::{Model, Panel, Parameters, Root};
@@ -148,12 +148,13 @@ impl<'a> Shard<'a> {
             (self.panel(), Evaluation::zeros(self.blocks.count, parameters.values.len()));
         let loci = panel.loci_with(|alleles| alleles == 2);
         monitor.begin(loci.len() as u64);
-        for loci in Samples::chunks(&loci, &model, resolution)
+        for loci in DistinctSamples::chunks(&loci, &model, resolution)
             .collect::<Vec<_>>()
             .chunks(rayon::current_num_threads())
         {
-            let evaluate =
-                |loci: &&[usize]| likelihood.evaluate(&Samples::new(panel, &model, loci), monitor);
+            let evaluate = |loci: &&[usize]| {
+                likelihood.evaluate(&DistinctSamples::new(panel, &model, loci), monitor)
+            };
             for (rows, loci) in
                 loci.par_iter().map(evaluate).collect::<Vec<_>>().into_iter().zip(loci)
             {

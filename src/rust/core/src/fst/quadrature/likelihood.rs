@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::grid::NEGLIGIBLE;
 use super::table::{exponentiate, tabulate};
-use super::terms::{Samples, Term};
+use super::terms::{DistinctSamples, Term};
 use super::transitions::{Resolution, Transitions};
 use crate::fst::scale::Scale;
 use crate::fst::spectrum::{self, COMPONENTS};
@@ -122,7 +122,7 @@ impl<'a> Likelihood<'a> {
         Self { here, root, other_roots, nudged }
     }
 
-    pub fn evaluate(&self, samples: &Samples, monitor: &Monitor) -> Result<Evaluation> {
+    pub fn evaluate(&self, samples: &DistinctSamples, monitor: &Monitor) -> Result<Evaluation> {
         let (model, last) = (self.here.model, self.here.values.len() - 1);
         let table = |at, f: &Transitions| tabulate(&samples.terms, at, f.values[last], monitor);
         let mut tables = Tables { logs: table(&self.here, &self.here)?, changes: Vec::new() };
@@ -154,7 +154,12 @@ impl<'a> Likelihood<'a> {
         ))
     }
 
-    fn evaluate_batch(&self, samples: &Samples, tables: &Tables, numbers: &[u32]) -> Array2<f64> {
+    fn evaluate_batch(
+        &self,
+        samples: &DistinctSamples,
+        tables: &Tables,
+        numbers: &[u32],
+    ) -> Array2<f64> {
         let (model, loci) = (self.here.model, numbers.len() / samples.order.len());
         let mut logs = vec![0.0; loci];
         // For each tier above the populations: (units × loci) × nodes.
@@ -215,7 +220,7 @@ impl<'a> Likelihood<'a> {
 
     fn add_population_scores(
         &self,
-        samples: &Samples,
+        samples: &DistinctSamples,
         tables: &Tables,
         numbers: &[u32],
         posterior: &Array2<f64>,
@@ -271,7 +276,7 @@ fn expected_sum(chances: &[f64], table: &[f64], width: usize, numbers: &[u32]) -
 
 /// The messages of the populations' parents. Their scales are added to `logs`.
 fn gather(
-    samples: &Samples,
+    samples: &DistinctSamples,
     table: &Array2<f64>,
     numbers: &[u32],
     logs: &mut [f64],

@@ -13,5 +13,5 @@ mod tests;
 mod transitions;
 
 pub use likelihood::{Evaluation, Likelihood};
-pub use terms::Samples;
+pub use terms::DistinctSamples;
 pub use transitions::Resolution;

@@ -74,7 +74,7 @@ impl Key {
 }
 
 /// Some loci as lists of terms.
-pub struct Samples {
+pub struct DistinctSamples {
     /// Sorted, each with the position of its θ among those of the populations.
     pub terms: Vec<(usize, Term)>,
     /// Loci × populations: positions in `terms`.
@@ -85,7 +85,7 @@ pub struct Samples {
     pub families: Vec<Range<usize>>,
 }
 
-impl Samples {
+impl DistinctSamples {
     /// Splits loci so that a table with a row for every sample would still be of a modest size.
     pub fn chunks<'a>(
         loci: &'a [usize],

@@ -1,7 +1,7 @@
 use rand::RngExt;
 
 use super::grid::Grid;
-use super::{Likelihood, Resolution, Samples};
+use super::{DistinctSamples, Likelihood, Resolution};
 use crate::Monitor;
 use crate::fst::oracle::{self, Sample};
 use crate::fst::scale::Scale;
@@ -47,7 +47,7 @@ fn assert_exact(adapt: impl Fn(&mut Model, f64), sample: impl Fn(&mut Stream) ->
 
         let loci: Vec<Vec<_>> =
             (0..5).map(|_| (0..4).map(|_| sample(&mut rng)).collect()).collect();
-        let samples = Samples::new(&oracle::panel_of(&loci), &model, &[0, 1, 2, 3, 4]);
+        let samples = DistinctSamples::new(&oracle::panel_of(&loci), &model, &[0, 1, 2, 3, 4]);
         let likelihood = Likelihood::new(
             &model,
             &parameters,
