@@ -85,6 +85,9 @@ check_no_dots <- function(..., call = caller_env()) {
 # is, since the comma marks thousands. `show()` passes `useS4`.
 start_print <- function(..., digits = NULL, useS4 = NULL, call = caller_env()) { # nolint
   check_no_dots(..., call = call)
+  if (!is.null(digits) && !rlang::env_has(call, "digits")) {
+    check_no_dots(digits = digits, call = call) # It came among the method's dots.
+  }
   check_number(digits %||% 3, 1, 15, whole = TRUE, arg = "digits", call = call)
   rlang::local_options(OutDec = ".", .frame = call)
 }

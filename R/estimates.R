@@ -74,43 +74,13 @@ confint.fstbayes_table <- function(object, parm, level = NULL, ...) {
   limits[if (is_position) parm else find_names(parm, table$name, "parm", call), , drop = FALSE]
 }
 
-#' @rdname estimates
-#' @export
-coef.fstbayes_fst <- coef.fstbayes_table
-
-#' @rdname estimates
-#' @export
-confint.fstbayes_fst <- confint.fstbayes_table
-
-#' @export
-coef.fstbayes_partition <- coef.fstbayes_table
-
-#' @export
-confint.fstbayes_partition <- confint.fstbayes_table
-
-#' @export
-coef.migration_fit <- coef.fstbayes_table
-
-#' @export
-confint.migration_fit <- confint.fstbayes_table
-
-#' @export
-coef.isolation_by_distance <- coef.fstbayes_table
-
-#' @export
-confint.isolation_by_distance <- confint.fstbayes_table
-
-#' @export
-coef.stationary_moments <- coef.fstbayes_table
-
-#' @export
-confint.stationary_moments <- confint.fstbayes_table
-
-#' @export
-coef.simulated_theta <- coef.fstbayes_table
-
-#' @export
-confint.simulated_theta <- confint.fstbayes_table
+# The results that are lists share these two methods.
+#' @evalNamespace sprintf(
+#'   "S3method(%1$s, %2$s, %1$s.fstbayes_table)", rep(c("coef", "confint"), each = 6),
+#'   c("fstbayes_fst", "fstbayes_partition", "migration_fit", "isolation_by_distance",
+#'     "stationary_moments", "simulated_theta")
+#' )
+NULL
 
 estimate_columns <- c("mean", "median", "estimate", "value")
 

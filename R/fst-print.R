@@ -31,7 +31,7 @@ headline <- function(table, prob, figures) {
 estimate_format <- function(row, digits = NULL) {
   places <- -floor(log10(c(abs(row$mean), row$sd)))
   decimals <- if (is.null(digits)) max(places + c(2, 1)) else places[1] + digits - 1
-  function(x) sprintf("%.*f", min(max(decimals, 0), 7), x)
+  function(x) sprintf("%.*f", min(max(decimals, 0, na.rm = TRUE), 7), x)
 }
 
 # The field's names for a fit's F-statistics, named by variable. A middle level has none.

@@ -96,9 +96,15 @@ print.population_fst <- function(x, digits = 3, ...) {
   ))
   table <- plain_table(x)[c("level", "unit", "parent", "mean", "lower", "upper")]
   table$parent <- if (!all(is.na(table$parent))) replace(table$parent, is.na(table$parent), "")
-  print_rows(table, 60, digits)
+  figures <- estimate_format(list(mean = stats::median(x$mean, na.rm = TRUE), sd = 0), digits)
+  table[c("mean", "lower", "upper")] <- lapply(table[c("mean", "lower", "upper")], figures)
+  print_rows(table, 60)
+  parents <- stats::na.omit(unique(x$parent[is.na(x$mean)]))
   write_wrapped(c(
-    if (anyNA(x$mean)) "NA: the unit is its parent's only part, so the parent's theta holds both.",
+    if (anyNA(x$mean)) {
+      paste0("NA: the unit is its parent's only part, whose theta holds the drift of both",
+             if (length(parents)) paste0(" (", some_names(parents), ")"), ".")
+    },
     if (!is.null(details$widening)) {
       sprintf(
         "The spread over loci makes the intervals %.1f times as wide as the plain model's.",

@@ -70,12 +70,9 @@ checks_methods <- function(check) {
          if (nrow(as.data.frame(check))) "what was flagged was kept." else "nothing was flagged.")
 }
 
-diversity_methods <- function(diversity, counts) {
-  paste(
-    "Expected heterozygosity was corrected for sample size, and allelic richness was rarefied to",
-    format_count(details_of(diversity)$rarefy),
-    if (length(counts$pool_size)) "reads." else "gene copies."
-  )
+diversity_methods <- function(rarefied) {
+  paste0("Expected heterozygosity was corrected for sample size, and allelic richness was ",
+         "rarefied to ", rarefied, ".")
 }
 
 statistics_methods <- function(fit) {

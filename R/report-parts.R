@@ -62,9 +62,12 @@ report_diversity <- function(study) {
     individuals = "Individuals", ho = "H_O", he = "H_E", fis = "F_IS",
     allelic_richness = "Allelic richness", private_alleles = "Private alleles"
   )
+  rarefied <- paste(format_count(details_of(diversity)$rarefy),
+                    if (length(counts$pool_size)) "reads" else "gene copies")
   caption <- c(
     "Diversity of each population. H_E is the unbiased expected heterozygosity.",
-    if (!all(is.na(table$ho))) "H_O is the observed one.", "The CSV file has 95% intervals too."
+    if (!all(is.na(table$ho))) "H_O is the observed one.",
+    sprintf("Richness is rarefied to %s. The CSV file has 95%% intervals too.", rarefied)
   )
   list(
     items = list(
@@ -72,7 +75,7 @@ report_diversity <- function(study) {
       figure_item(plot(diversity), "Diversity of each population, with 95% intervals.",
                   min(2 + 0.13 * nrow(table), 14))
     ),
-    methods = diversity_methods(diversity, counts)
+    methods = diversity_methods(rarefied)
   )
 }
 
@@ -174,14 +177,19 @@ report_outliers <- function(study) {
   loci <- locus_fst(study$fit, threads = study$threads)
   table <- as.data.frame(loci)
   called <- table$direction[table$q_value < fdr]
+  artefacts <- table$locus[table$q_value < fdr & table[["artefact"]]]
   headings <- c(locus = "Locus", mean = "F_ST", interval_headings, direction = "Direction",
                 probability = "Probability", q_value = "q")
   list(
     items = list(
-      text_item(sprintf(
-        "Of %s, %s had a higher F_ST than drift explains and %s a lower one, at q < %g.",
-        with_noun(nrow(table), "locus"), format_count(sum(called == "high")),
-        format_count(sum(called == "low")), fdr
+      text_item(c(
+        sprintf("Outliers at q < %g among %s: %s high and %s low.", fdr,
+                with_noun(nrow(table), "locus"), format_count(sum(called == "high")),
+                format_count(sum(called == "low"))),
+        if (length(artefacts)) {
+          sprintf("Too many heterozygotes suggest that these are artefacts, such as paralogs: %s.",
+                  some_names(artefacts))
+        }
       )),
       figure_item(plot(loci, fdr = fdr), "Each locus's F_ST against its heterozygosity."),
       if (length(called) && length(table[["position"]])) {

@@ -4,17 +4,11 @@
 \alias{estimates}
 \alias{coef.fstbayes_table}
 \alias{confint.fstbayes_table}
-\alias{coef.fstbayes_fst}
-\alias{confint.fstbayes_fst}
 \title{The estimates and intervals of any result}
 \usage{
 \method{coef}{fstbayes_table}(object, ...)
 
 \method{confint}{fstbayes_table}(object, parm, level = NULL, ...)
-
-\method{coef}{fstbayes_fst}(object, ...)
-
-\method{confint}{fstbayes_fst}(object, parm, level = NULL, ...)
 }
 \arguments{
 \item{object}{A result of one of the functions below.}

@@ -59,8 +59,8 @@ explained <- vapply(failures, function(failure) {
   any(vapply(names(upgrade_steps)[in_news], grepl, NA, failure, fixed = TRUE))
 }, NA)
 cat(failures, sep = "")
-verdict("Pages run, a plain figure", length(paths))
-verdict("Calls that need an upgrade step, a plain figure", sum(explained))
+verdict("Pages run", length(paths))
+verdict("Calls that need an upgrade step", sum(explained))
 verdict("Calls that fail without a step in NEWS.md", sum(!explained), at_most = 0)
 
 results_of_release <- function() {
@@ -126,6 +126,6 @@ if (length(old_library)) {
     })
   }, saved, names(saved)))
   cat(faults, sep = "")
-  verdict("Results saved by the first release, a plain figure", length(saved))
+  verdict("Results saved by the first release", length(saved))
   verdict("Calls that fail on them", length(faults), at_most = 0)
 }
