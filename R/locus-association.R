@@ -20,7 +20,7 @@
 #' The test still allows for the structure, but it then finds only strong effects, and cannot tell
 #' this covariate from anything else that changes along the same axis.
 #'
-#' @inheritParams population_fst
+#' @inheritParams locus_fst
 #' @param covariates A data frame with a `population` column, by which it is joined, and a column
 #'   for each covariate. Every population needs a value. Text, factors and logical values are
 #'   categories: of two, the second is compared with the first, and of more, each with the rest.
@@ -28,7 +28,7 @@
 #' * `locus`, and `chromosome` and `position` where the data or the loci's names give them.
 #' * `covariate`: its name, or `"<name>: <category>"` for one of three or more categories.
 #' * `allele`: the second of two alleles, or of more the one that follows the covariate best.
-#' * `effect`, `lower`, `upper`: the change in that allele's log odds, at its mean frequency, for
+#' * `estimate`, `lower`, `upper`: the change in that allele's log odds, at its mean frequency, for
 #'   one standard deviation of the covariate or from one category to the other. It is not shrunk.
 #' * `log10_bayes_factor` for association, its `probability`, and the `q_value`.
 #' * `confounded`: whether the covariate cannot be told from the neutral structure.
@@ -43,13 +43,13 @@
 #' sites <- data.frame(population = hgdp_populations$population, rainfall = sin(1:52))
 #' locus_association(fit, sites)
 #' @export
-locus_association <- function(x, covariates, strata = NULL, ..., prob = 0.95, seed = NULL,
-                              threads = NULL) {
+locus_association <- function(x, covariates, strata = NULL, ..., blocks = NULL, prob = 0.95,
+                              seed = NULL, threads = NULL) {
   call <- environment()
   check_prob(prob)
   check_covariate_table(covariates, call)
   control <- basic_control(seed, threads, call)
-  fit <- as_fst_fit(x, strata, list(...), control)
+  fit <- fit_for_scan(x, strata, list(...), blocks, seed, control)
   counts <- fit$counts
   values <- join_covariates(covariates, counts, call)
   terms <- covariate_terms(values)
@@ -68,10 +68,10 @@ locus_association <- function(x, covariates, strata = NULL, ..., prob = 0.95, se
   table <- plain_table(c(
     lapply(locus_columns(counts), rep.int, nrow(terms)),
     list(covariate = each_locus(terms$covariate), allele = counts$alleles[found$allele]),
-    found[c("effect", "lower", "upper", "log10_bayes_factor", "probability", "q_value")],
+    found[c("estimate", "lower", "upper", "log10_bayes_factor", "probability", "q_value")],
     list(confounded = each_locus(terms$confounded))
   ))
-  new_result(table, "locus_association", prob = prob, seed = control$seed, covariates = terms,
+  new_result(table, "locus_association", prob = prob, seed = fit$seed, covariates = terms,
              values = values, counts = counts[c("strata", "loci", "alleles", "counts")])
 }
 

@@ -13,6 +13,10 @@
 #' has at most a fifth. The covariance is learnt from the loci that are held to be neutral, and the
 #' share of each kind of outlier from the other loci, so there are no prior odds to choose.
 #'
+#' Linked loci share their history. They count for as many independent loci as the blocks of
+#' [fit_fst()] show them to be worth, and a locus gets no support from the outliers of its own
+#' block. That needs positions, tags or `blocks`; without them the loci are taken as independent.
+#'
 #' The estimate of a locus's \eqn{\theta} is Weir and Cockerham's, shrunk towards that of the
 #' neutral loci as far as the locus is likely to be one of them.
 #'
@@ -28,6 +32,8 @@
 #' have, such as an inversion's in a small panel, may be learnt as neutral structure.
 #'
 #' @inheritParams population_fst
+#' @param blocks Optionally, each locus's block of linked loci, as a vector named by locus. The
+#'   default is that of a fit, or else comes from the loci's positions.
 #' @return A data frame of class `locus_fst` with a row for each locus:
 #' * `locus`, and `chromosome` and `position` where the data or the loci's names give them.
 #' * `heterozygosity`: of all samples together.
@@ -50,11 +56,12 @@
 #' @examples
 #' locus_fst(gtrunchier, ~ locality / patch, ess = 100, seed = 1)
 #' @export
-locus_fst <- function(x, strata = NULL, ..., prob = 0.95, seed = NULL, threads = NULL) {
+locus_fst <- function(x, strata = NULL, ..., blocks = NULL, prob = 0.95, seed = NULL,
+                      threads = NULL) {
   call <- environment()
   check_prob(prob)
   control <- basic_control(seed, threads, call)
-  fit <- as_fst_fit(x, strata, list(...), control)
+  fit <- fit_for_scan(x, strata, list(...), blocks, seed, control)
   counts <- fit$counts
   found <- await_job(rs_find_outliers(counts, scan_settings(fit, prob, control)), "Scanning", call)
 
@@ -72,10 +79,20 @@ locus_fst <- function(x, strata = NULL, ..., prob = 0.95, seed = NULL, threads =
   )
   new_result(
     plain_table(c(locus_columns(counts), columns)), "locus_fst",
-    prob = prob, seed = control$seed,
+    prob = prob, seed = fit$seed,
     levels = data.frame(level = levels, theta = found$theta),
     covariance = `dimnames<-`(found$covariance, list(names, names))
   )
+}
+
+# Stated `blocks` take the place of a fit's own.
+fit_for_scan <- function(x, strata, arguments, blocks, seed, control) {
+  if (!inherits(x, "fstbayes_fst")) {
+    return(as_fst_fit(x, strata, c(arguments, list(blocks = blocks)), control))
+  }
+  note_unused_seed(seed)
+  x$blocks <- blocks %||% x[["blocks"]]
+  as_fst_fit(x, strata, arguments, control)
 }
 
 # What the core needs of a fit.
@@ -87,7 +104,8 @@ scan_settings <- function(fit, prob, control) {
   thetas[is.na(thetas)] <- means[["theta_II_star"]] / length(thetas)
   inbreeding <- switch(fit$design$inbreeding, estimated = means[["f"]], unknown = 0.5, fit$design$f)
   list(hierarchy = hierarchy, thetas = thetas, inbreeding = inbreeding, prob = prob,
-       threads = control$threads)
+       linkage = linkage_of(fit$counts, fit[["blocks"]], control$call),
+       loci = nrow(fit$counts$loci), threads = control$threads)
 }
 
 locus_columns <- function(counts) {

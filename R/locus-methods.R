@@ -7,6 +7,7 @@
 #' @param type `"heterozygosity"`, or `"genome"`, which needs the columns `position` and perhaps
 #'   `chromosome`. If the data had none, add them to `x`.
 #' @param fdr Loci with a q-value below this are called outliers.
+#' @param digits The significant digits to print.
 #' @param ... Not used.
 #' @return A ggplot, or a data frame.
 #' @examples
@@ -38,7 +39,8 @@ summary.locus_fst <- function(object, fdr = 0.1, ...) {
 
 #' @rdname plot.locus_fst
 #' @export
-print.locus_fst <- function(x, fdr = 0.1, ...) {
+print.locus_fst <- function(x, fdr = 0.1, ..., digits = 3) {
+  start_print(..., digits = digits)
   outliers <- summary(x, fdr)
   details <- details_of(x)
   write_wrapped(sprintf(
@@ -46,7 +48,12 @@ print.locus_fst <- function(x, fdr = 0.1, ...) {
     with_noun(nrow(x), "locus"), 100 * details$prob, fdr,
     format_count(sum(outliers$direction == "high")), format_count(sum(outliers$direction == "low"))
   ))
-  print_strongest(x, c("locus", "mean", "lower", "upper", "probability", "direction"), ...)
+  if (any(x$q_value < 0.5)) {
+    print_strongest(x, c("locus", "mean", "lower", "upper", "probability", "direction"), digits)
+  } else {
+    write_wrapped(paste("No locus stands out, and vignette(\"questions\") says why that is common.",
+                        "as.data.frame() has each locus's estimates."))
+  }
   named <- utils::head(which(!is.na(outliers[["populations"]])), 3)
   artefacts <- outliers$locus[outliers[["artefact"]]]
   write_wrapped(c(
@@ -58,20 +65,21 @@ print.locus_fst <- function(x, fdr = 0.1, ...) {
     },
     doubtful_calls(outliers),
     paste0("Neutral loci: ", toString(sprintf(
-      "theta[%s] is about %.2g", details$levels$level, details$levels$theta
+      "theta[%s] is about %s", details$levels$level,
+      format_figure(round(details$levels$theta, 4), 2)
     )), "."),
     if (anyNA(x$mean)) paste("Loci of one allele, without estimates:", sum(is.na(x$mean)))
   ))
   invisible(x)
 }
 
-print_strongest <- function(result, columns, ...) {
+print_strongest <- function(result, columns, digits) {
   table <- take_rows(plain_table(result)[c(columns, "q_value")], strongest_first(result))
   shown <- seq_len(min(nrow(table), 10))
   table$probability <- replace(character(nrow(table)), shown,
                                sprintf("%.3f", table$probability[shown]))
   table$q_value <- replace(table$probability, shown, formatC(table$q_value[shown], 2, format = "g"))
-  print_rows(table, 10, ...)
+  print_rows(table, 10, digits)
 }
 
 doubtful_calls <- function(called) {
@@ -93,6 +101,7 @@ doubtful_calls <- function(called) {
 #' @param locus,covariate Names of the loci and covariates to choose from; by default all.
 #'   `"locus"` draws the strongest association among them.
 #' @param fdr Associations with a q-value below this are called.
+#' @param digits The significant digits to print.
 #' @param ... Not used.
 #' @return A ggplot, or a data frame.
 #' @examples
@@ -134,11 +143,11 @@ plot_association <- function(row, details) {
     name = population_names(counts), value = details$values[[column]], copies,
     y = counts$counts[, alleles[match(row$allele, counts$alleles[alleles])]] / copies
   )
-  plot_against_covariate(table[copies > 0, ], row$effect) +
+  plot_against_covariate(table[copies > 0, ], row$estimate) +
     ggplot2::labs(
       x = column, y = paste("Frequency of allele", shorten_labels(row$allele)), title = row$locus,
-      subtitle = sprintf("Effect of %s: %.2f (%.2f to %.2f), q = %.2g", row$covariate, row$effect,
-                         row$lower, row$upper, row$q_value)
+      subtitle = sprintf("Effect of %s: %.2f (%.2f to %.2f), q = %.2g", row$covariate,
+                         row$estimate, row$lower, row$upper, row$q_value)
     )
 }
 
@@ -150,7 +159,8 @@ summary.locus_association <- function(object, fdr = 0.1, ...) {
 
 #' @rdname plot.locus_association
 #' @export
-print.locus_association <- function(x, fdr = 0.1, ...) {
+print.locus_association <- function(x, fdr = 0.1, ..., digits = 3) {
+  start_print(..., digits = digits)
   called <- summary(x, fdr)
   terms <- details_of(x)$covariates
   terms <- terms[terms$covariate %in% x$covariate, ]
@@ -162,12 +172,12 @@ print.locus_association <- function(x, fdr = 0.1, ...) {
     sprintf("Loci at q < %s: %s.", fdr,
             toString(paste(format_count(calls), "for", terms$covariate)))
   ))
-  print_strongest(x, c("locus", "covariate", "allele", "effect", "lower", "upper", "probability"),
-                  ...)
+  print_strongest(x, c("locus", "covariate", "allele", "estimate", "lower", "upper", "probability"),
+                  digits)
   unit <- ifelse(is.na(terms$category), "one SD of a numeric covariate",
                  paste(terms$column, "being", terms$category))
   write_wrapped(c(
-    sprintf("An effect is the change in the allele's log odds for %s.",
+    sprintf("An estimate is the change in the allele's log odds for %s.",
             paste(unique(unit), collapse = ", or for ")),
     sprintf("%s cannot be told from the neutral structure, which takes %.0f%% of its information.",
             terms$covariate, 100 * terms$confounding)[terms$confounded],

@@ -9,6 +9,7 @@ locus_association(
   covariates,
   strata = NULL,
   ...,
+  blocks = NULL,
   prob = 0.95,
   seed = NULL,
   threads = NULL
@@ -25,6 +26,9 @@ categories: of two, the second is compared with the first, and of more, each wit
 
 \item{...}{With data, further arguments of \code{\link[=fit_fst]{fit_fst()}}, such as \code{inbreeding}.}
 
+\item{blocks}{Optionally, each locus's block of linked loci, as a vector named by locus. The
+default is that of a fit, or else comes from the loci's positions.}
+
 \item{prob}{The probability that each equal-tailed interval holds.}
 
 \item{seed}{A whole number. One seed gives one result, whatever the number of threads or the
@@ -39,7 +43,7 @@ A data frame of class \code{locus_association} with a row for each locus and cov
 \item \code{locus}, and \code{chromosome} and \code{position} where the data or the loci's names give them.
 \item \code{covariate}: its name, or \code{"<name>: <category>"} for one of three or more categories.
 \item \code{allele}: the second of two alleles, or of more the one that follows the covariate best.
-\item \code{effect}, \code{lower}, \code{upper}: the change in that allele's log odds, at its mean frequency, for
+\item \code{estimate}, \code{lower}, \code{upper}: the change in that allele's log odds, at its mean frequency, for
 one standard deviation of the covariate or from one category to the other. It is not shrunk.
 \item \code{log10_bayes_factor} for association, its \code{probability}, and the \code{q_value}.
 \item \code{confounded}: whether the covariate cannot be told from the neutral structure.

@@ -4,7 +4,15 @@
 \alias{locus_fst}
 \title{F_ST of each locus, and outliers}
 \usage{
-locus_fst(x, strata = NULL, ..., prob = 0.95, seed = NULL, threads = NULL)
+locus_fst(
+  x,
+  strata = NULL,
+  ...,
+  blocks = NULL,
+  prob = 0.95,
+  seed = NULL,
+  threads = NULL
+)
 }
 \arguments{
 \item{x}{A result of \code{\link[=fit_fst]{fit_fst()}}, or data, which are then fitted first.}
@@ -12,6 +20,9 @@ locus_fst(x, strata = NULL, ..., prob = 0.95, seed = NULL, threads = NULL)
 \item{strata}{With data, a formula of the levels, such as \code{~ region/population}.}
 
 \item{...}{With data, further arguments of \code{\link[=fit_fst]{fit_fst()}}, such as \code{inbreeding}.}
+
+\item{blocks}{Optionally, each locus's block of linked loci, as a vector named by locus. The
+default is that of a fit, or else comes from the loci's positions.}
 
 \item{prob}{The probability that each equal-tailed interval holds.}
 
@@ -54,6 +65,10 @@ governs it with a dozen loci and hardly matters with thousands. A \code{"high"} 
 four times the neutral drift, either along that covariance or regardless of it, and a \code{"low"} one
 has at most a fifth. The covariance is learnt from the loci that are held to be neutral, and the
 share of each kind of outlier from the other loci, so there are no prior odds to choose.
+
+Linked loci share their history. They count for as many independent loci as the blocks of
+\code{\link[=fit_fst]{fit_fst()}} show them to be worth, and a locus gets no support from the outliers of its own
+block. That needs positions, tags or \code{blocks}; without them the loci are taken as independent.
 
 The estimate of a locus's \eqn{\theta} is Weir and Cockerham's, shrunk towards that of the
 neutral loci as far as the locus is likely to be one of them.

@@ -17,7 +17,7 @@
 
 \method{summary}{locus_association}(object, fdr = 0.1, ...)
 
-\method{print}{locus_association}(x, fdr = 0.1, ...)
+\method{print}{locus_association}(x, fdr = 0.1, ..., digits = 3)
 }
 \arguments{
 \item{x, object}{A result of \code{\link[=locus_association]{locus_association()}}.}
@@ -31,6 +31,8 @@
 \item{fdr}{Associations with a q-value below this are called.}
 
 \item{...}{Not used.}
+
+\item{digits}{The significant digits to print.}
 }
 \value{
 A ggplot, or a data frame.

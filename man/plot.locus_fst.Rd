@@ -10,7 +10,7 @@
 
 \method{summary}{locus_fst}(object, fdr = 0.1, ...)
 
-\method{print}{locus_fst}(x, fdr = 0.1, ...)
+\method{print}{locus_fst}(x, fdr = 0.1, ..., digits = 3)
 }
 \arguments{
 \item{x, object}{A result of \code{\link[=locus_fst]{locus_fst()}}.}
@@ -21,6 +21,8 @@
 \item{fdr}{Loci with a q-value below this are called outliers.}
 
 \item{...}{Not used.}
+
+\item{digits}{The significant digits to print.}
 }
 \value{
 A ggplot, or a data frame.

@@ -2,9 +2,9 @@
 #
 # Rscript validation/scan.R [runs = 30] [parts] [genealogies = 1500]
 #
-# `parts` is some of landscapes,sizes,neutral,coalescent,microsatellites,coverage,odd. The first
-# needs pcadapt (see bench/pcadapt.R), and the coalescent part msprime. FSTBAYES_CACHE may name a
-# folder that keeps the slower simulations between runs.
+# `parts` is some of the names in `all_parts`, joined by commas. The part "pcadapt" needs that
+# package (see bench/pcadapt.R), and "linked" and "coalescent" a Python with msprime, which
+# FSTBAYES_PYTHON may name. FSTBAYES_CACHE may name a folder that keeps the slower simulations.
 
 library(fstbayes)
 source("bench/tools.R")
@@ -18,7 +18,8 @@ arguments <- commandArgs(trailingOnly = TRUE)
 argument <- function(place, usual) if (length(arguments) < place) usual else arguments[place]
 runs <- as.integer(argument(1, 30))
 fewer_runs <- ceiling(runs / 3)
-parts <- argument(2, "landscapes,sizes,neutral,coalescent,microsatellites,coverage,odd")
+all_parts <- "landscapes,pcadapt,sizes,neutral,linked,jumps,coalescent,microsatellites,coverage,odd"
+parts <- argument(2, all_parts)
 genealogies <- as.integer(argument(3, 1500))
 cache <- Sys.getenv("FSTBAYES_CACHE", tempdir())
 
@@ -64,7 +65,7 @@ call_verdicts <- function(what, tallies, fewest_true = -Inf, most_false = 0.15) 
   verdict(paste(what, "false share"), tallies[[2]] / max(sum(tallies), 1e-9), at_most = most_false)
 }
 
-landscape_verdicts <- function(name, size, runs, peer_runs = 0) {
+landscape_verdicts <- function(name, size, runs) {
   landscapes <- lapply(seq_len(runs), seeded_landscape, name, size)
   means <- rowMeans(vapply(landscapes, function(data) {
     fit <- shared_fit(landscape_counts(data), toString(c(name, size)))
@@ -77,17 +78,21 @@ landscape_verdicts <- function(name, size, runs, peer_runs = 0) {
   call_verdicts(paste(what, "locus_association(),"), means[3:4],
                 if (name == "coast_gradient") -Inf else means[1])
   verdict(paste(what, "calls for a shuffled covariate"), means[6])
-  if (peer_runs) {
-    some <- landscapes[seq_len(peer_runs)]
-    tallies <- mapply(function(peer, data) tally(peer$called, data), pcadapt_calls(some), some)
-    call_verdicts(sprintf("%s (%d runs): pcadapt,", name, peer_runs), rowMeans(tallies), -Inf, Inf)
-  }
 }
 
 five <- c("coast_patchy", "coast_gradient", "expansion", "refugia", "islands")
 
 if (begins("landscapes")) {
-  for (name in five) landscape_verdicts(name, c(4000, 80, 40), runs, runs)
+  for (name in five) landscape_verdicts(name, c(4000, 80, 40), runs)
+}
+
+if (begins("pcadapt")) {
+  for (name in five) {
+    landscapes <- lapply(seq_len(runs), seeded_landscape, name)
+    tallies <- mapply(function(peer, data) tally(peer$called, data), pcadapt_calls(landscapes),
+                      landscapes)
+    call_verdicts(sprintf("%s (%d runs): pcadapt,", name, runs), rowMeans(tallies), -Inf, Inf)
+  }
 }
 
 if (begins("sizes")) {
@@ -114,14 +119,83 @@ if (begins("neutral")) {
   }
 }
 
-# SNPs x populations, 20 from each genealogy. Every run draws its loci from these.
-island_snps <- function(genealogies, migration, seed) {
-  file <- file.path(cache, paste0(genealogies, "-", seed, ".txt"))
+# The table that a Python script prints.
+simulated <- function(script, ...) {
+  file <- file.path(cache, paste0(paste(script, ..., sep = "-"), ".txt"))
   if (!file.exists(file)) {
-    status <- system2("python3", c("validation/islands.py", genealogies, 20, migration, seed), file)
-    stopifnot(status == 0)
+    python <- Sys.getenv("FSTBAYES_PYTHON", "python3")
+    stopifnot(system2(python, c(paste0("validation/", script, ".py"), ...), file) == 0)
   }
   as.matrix(data.table::fread(file))
+}
+
+# Each run has a fit of its own, and a covariate that rises along the populations.
+linked_verdicts <- function(what, panel) {
+  calls <- vapply(seq_len(runs), function(run) {
+    fit <- quick_fit(panel(run))
+    populations <- nrow(fit$counts$strata)
+    c(any(locus_fst(fit)$q_value < 0.1), populations > 2 && any(associated(fit, 1:populations)))
+  }, logical(2))
+  what <- sprintf("neutral %s (%d runs): share with any call by", what, runs)
+  verdict(paste(what, "locus_fst()"), mean(calls[1, ]), at_most = 0.1)
+  verdict(paste(what, "locus_association()"), mean(calls[2, ]), at_most = 0.1)
+}
+
+if (begins("linked")) {
+  for (name in c("islands", "expansion")) {
+    for (clusters in c(5, 19, 100)) {
+      what <- paste0(name, ", ", clusters, " clusters of 30 identical SNPs")
+      linked_verdicts(what, function(run) {
+        data <- landscape(name, 2 * clusters + 10, 0)
+        data$counts <- data$counts[seq_len(clusters), ]
+        repeated_counts(data, 30)
+      })
+    }
+  }
+  # The model, demes, chromosomes and 4Nr of each. Odd runs lose their SNPs under 5%.
+  for (design in list(c("islands", 8, 10, 20), c("islands", 2, 10, 20), c("line", 12, 4, 50),
+                      c("islands", 6, 1, 100))) {
+    snps <- rlang::exec(simulated, "scan-chromosomes", !!!design, runs)
+    what <- rlang::exec(sprintf, "%s of %s demes, %s chromosomes of 4Nr = %s", !!!design)
+    linked_verdicts(what, function(run) {
+      common <- abs(rowMeans(snps[, -(1:3)]) / 20 - 0.5) < 0.45
+      own <- snps[snps[, 1] == run & (common | run %% 2 == 0), ]
+      placed_counts(list(counts = own[, -(1:3)], copies = 20), own[, 2], own[, 3])
+    })
+  }
+  # Power where the loci have places: ten copies of each, or independent loci on five chromosomes.
+  for (name in c("refugia", "islands")) {
+    means <- rowMeans(vapply(seq_len(fewer_runs), function(run) {
+      data <- seeded_landscape(run, name)
+      called <- function(counts) locus_fst(shared_fit(counts, name))$q_value < 0.1
+      places <- sample(length(data$selected))
+      c(tally(called(repeated_counts(data, 10))[c(TRUE, logical(9))], data),
+        tally(called(placed_counts(data, places %% 5, 1000 * places)), data), best_cut_off(data))
+    }, numeric(5)))
+    what <- sprintf("%s (%d runs), %s:", name, fewer_runs, c("clusters of 10", "five chromosomes"))
+    call_verdicts(what[1], means[1:2], 0.6 * means[5])
+    call_verdicts(what[2], means[3:4], 0.6 * means[5])
+  }
+}
+
+# How far one more locus moves the other loci, in panels about the size of the learning sample too.
+if (begins("jumps")) {
+  for (name in c("refugia", "expansion")) {
+    data <- landscape(name, 14000, 280)
+    moves <- vapply(c(100, 300, 1000, 3000, 7999, 8000, 10000), function(loci) {
+      rows <- sample(nrow(data$counts), loci + 1)
+      scan <- function(rows) {
+        counts <- landscape_counts(list(counts = data$counts[rows, ], copies = data$copies))
+        utils::tail(as.data.frame(locus_fst(shared_fit(counts, paste(name, loci)))), loci)
+      }
+      both <- list(scan(rows), scan(rows[-1]))
+      c(max(abs(both[[1]]$probability - both[[2]]$probability)),
+        max(abs(both[[1]]$mean - both[[2]]$mean) / (both[[1]]$upper - both[[1]]$lower) * 4))
+    }, numeric(2))
+    what <- paste0(name, ", one more locus among 100 to 10,000: largest change in")
+    verdict(paste(what, "a probability"), max(moves[1, ]), at_most = 0.1)
+    verdict(paste(what, "a mean, in quarters of its interval"), max(moves[2, ]), at_most = 0.35)
+  }
 }
 
 # Weir and Cockerham's overall F_ST of each SNP, for these balanced samples.
@@ -154,9 +228,10 @@ coalescent_verdicts <- function(what, neutral, selected) {
   verdict(paste(what, "share of neutral runs with any call"), means[4], at_most = 0.15)
 }
 
+# Every run draws its loci from the same genealogies, each of which gave 20 SNPs.
 if (begins("coalescent")) {
-  neutral <- island_snps(genealogies, 1, 1)
-  selected <- island_snps(genealogies %/% 5, 0.05, 2)
+  neutral <- simulated("islands", genealogies, 20, 1, 1)
+  selected <- simulated("islands", genealogies %/% 5, 20, 0.05, 2)
   coalescent_verdicts("all SNPs", neutral, selected)
   common <- function(snps) snps[abs(rowMeans(snps) / 40 - 0.5) <= 0.45, ]
   coalescent_verdicts("SNPs of at least 5%", common(neutral), common(selected))

@@ -89,6 +89,20 @@ landscape_counts <- function(data, regions = 1) {
   counts_of(lapply(seq_len(ncol(copies)), sample_of), regions)
 }
 
+placed_counts <- function(data, chromosome, position) {
+  counts <- landscape_counts(data)
+  counts$loci$chromosome <- as.character(chromosome)
+  counts$loci$position <- as.double(position)
+  counts
+}
+
+# Each locus becomes a contig of so many identical SNPs.
+repeated_counts <- function(data, copies) {
+  contig <- rep(seq_len(nrow(data$counts)), each = copies)
+  data$counts <- data$counts[contig, ]
+  placed_counts(data, contig, rep_len(100 * seq_len(copies), length(contig)))
+}
+
 landscape_sites <- function(...) {
   sites <- data.frame(...)
   data.frame(population = paste0("p", seq_len(nrow(sites))), sites)

@@ -11,7 +11,7 @@ test_that("the selecting covariate finds the loci, with their effects, and anoth
   expect_lt(mean(!refugia$selected[called]), 0.25)
   expect_gt(min(found$q_value[found$covariate == "other"]), 0.1)
   truth <- 0.6 * stats::sd(refugia$environment) * refugia$selected
-  expect_equal(mean(depth$effect[refugia$selected]), max(truth), tolerance = 0.15)
+  expect_equal(mean(depth$estimate[refugia$selected]), max(truth), tolerance = 0.15)
   expect_gt(mean(depth$lower < truth & truth < depth$upper), 0.93)
   expect_gt(min(depth$log10_bayes_factor[depth$probability > 0.9]), 2)
 
@@ -19,7 +19,7 @@ test_that("the selecting covariate finds the loci, with their effects, and anoth
   again <- transform(sites, depth = 7 - depth / 1000)[16:1, ]
   again <- locus_association(refugia_fit, again, threads = 2)
   expect_equal(again$q_value, found$q_value, tolerance = 1e-5)
-  expect_equal(again$effect[seq_along(called)], -depth$effect, tolerance = 1e-5)
+  expect_equal(again$estimate[seq_along(called)], -depth$estimate, tolerance = 1e-5)
 })
 
 test_that("a response that gene flow has smoothed is found", {
@@ -46,7 +46,7 @@ test_that("categories are compared with the first, or with the rest", {
     habitat = factor(ifelse(wet, "wet", "dry"), c("wet", "dry")),
     soil = ifelse(wet, "peat", c("sand", "clay"))
   ))
-  effects <- tapply(found$effect[refugia$selected], found$covariate[refugia$selected], mean)
+  effects <- tapply(found$estimate[refugia$selected], found$covariate[refugia$selected], mean)
   expect_named(effects, c("habitat", "soil: clay", "soil: peat", "soil: sand"))
   expect_equal(as.vector(effects[c(1, 3)]), c(-1.2, 1.2), tolerance = 0.15)
 })
@@ -74,7 +74,7 @@ test_that("it takes three populations, but they may outnumber the loci", {
   }
   expect_refusal(associate(2), "at least 3 populations")
   for (found in lapply(c(3, 30), associate)) {
-    expect_identical(which(is.na(found$effect)), c(5L, 10L))
+    expect_identical(which(is.na(found$estimate)), c(5L, 10L))
     expect_gt(min(found$q_value), 0.1)
   }
 })

@@ -6,14 +6,14 @@ test_that("outliers are found at their level and in their direction", {
   effects[1:4, ] <- c(3, 3, 0, -3, 3, 0, 2.5, -3)
   populations <- rep(c(0.03, 0.06, 0.2), 6)
   fit <- quick_fit(simulate_units(50, 8, rep(0.06, 6), populations, 100, effects = effects))
-  loci <- locus_fst(fit, seed = 1, prob = 0.999, threads = 1)
+  loci <- locus_fst(fit, prob = 0.999, threads = 1)
   expect_identical(which(loci$probability > 0.9), 1:4)
   expect_identical(loci$direction[1:4], c("high", "high", "high", "low"))
   truth <- colMeans(stats::plogis(outer(stats::qlogis(populations), effects[, 2], `+`)))
   expect_true(all(loci$lower_population < truth & truth < loci$upper_population))
   expect_gt(loci$theta_region[2], 3 * loci$theta_region[3])
   expect_equal(loci$mean, 1 - (1 - loci$theta_region) * (1 - loci$theta_population))
-  expect_identical(loci, locus_fst(fit, seed = 1, prob = 0.999, threads = 2))
+  expect_identical(loci, locus_fst(fit, prob = 0.999, threads = 2))
   expect_setequal(summary(loci, fdr = 0.02)$locus, paste0("L", 1:4))
   expect_output(print(loci, fdr = 0.02), "3 high and 1 low")
 })
@@ -34,6 +34,28 @@ test_that("many outliers that share a pattern are not learnt as structure", {
   data <- withr::with_seed(8, landscape("expansion", 1500, 100))
   called <- locus_fst(quick_fit(landscape_counts(data)))$q_value < 0.1
   expect_gt(sum(called & data$selected), 0.5 * best_cut_off(data))
+})
+
+test_that("linked copies of the loci change little", {
+  data <- withr::with_seed(1, landscape("refugia", 300, 10, 100))
+  fit <- quick_fit(landscape_counts(data))
+  single <- locus_fst(fit)
+  fit$counts <- repeated_counts(data, 12)
+  linked <- locus_fst(fit)
+  expect_gt(max(single$probability), 0.9)
+  expect_lt(max(abs(linked$probability - rep(single$probability, each = 12))), 0.2)
+
+  blocks <- rlang::set_names(linked$chromosome, linked$locus)
+  fit$counts$loci[c("chromosome", "position")] <- NULL
+  expect_equal(locus_fst(fit, blocks = blocks)$probability, linked$probability)
+})
+
+test_that("neutral clusters of identical SNPs are not called", {
+  withr::local_seed(1)
+  for (run in 1:4) {
+    counts <- repeated_counts(landscape("refugia", 25, 0), 30)
+    expect_gt(min(locus_fst(quick_fit(counts))$q_value), 0.1)
+  }
 })
 
 test_that("the learnt covariance is that of the landscape", {
@@ -81,6 +103,8 @@ test_that("one microsatellite in thirteen cannot hide, and its population is nam
   loci <- locus_fst(quick_fit(counts))
   expect_identical(which(loci$probability > 0.5), 1L)
   expect_identical(loci$populations[1], "p5")
+  expect_snapshot(print(loci[1, ], digits = 1),
+                  transform = function(lines) sub(" +[0-9.]+e-[0-9]+$", " tiny", lines))
 })
 
 test_that("a low outlier with an excess of heterozygotes is marked", {
@@ -113,5 +137,5 @@ test_that("two populations, loci of one allele and too few loci are handled", {
 
 test_that("a fit saved by the first release is scanned", {
   loci <- locus_fst(readRDS(test_path("saved", "fstbayes_fst-1.rds"))$result)
-  expect_snapshot(print(loci[1:3, ], digits = 1))
+  expect_snapshot(print(loci))
 })

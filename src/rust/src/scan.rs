@@ -2,13 +2,16 @@
 
 use extendr_api::prelude::*;
 use fstbayes_core::fst::scan::{Association, Panel, associate, find_outliers};
+use fstbayes_core::statistics::blocks::Blocks;
 use fstbayes_core::{Error, Monitor, Result};
 
 use crate::convert::{Fields, matrix_to_r};
 use crate::counts::{counts_from_r, hierarchy_from_r, sampling_from_r};
 use crate::job::{guard, spawn};
+use crate::linkage::linkage_from_r;
 
-fn panel_from_r(object: &Robj, settings: &Fields) -> Result<Panel> {
+/// The blocks are found when the result is called, on the job's threads.
+fn panel_from_r(object: &Robj, settings: &Fields) -> Result<impl FnOnce() -> Panel + use<>> {
     let object = Fields::new(object)?;
     let counts = counts_from_r(&object)?;
     let hierarchy = hierarchy_from_r(settings, &counts)?;
@@ -17,7 +20,14 @@ fn panel_from_r(object: &Robj, settings: &Fields) -> Result<Panel> {
         return Err(Error::input("The fit does not match its counts."));
     }
     let sampling = sampling_from_r(&object, settings.number("inbreeding")?)?;
-    Ok(Panel { counts, hierarchy, sampling, thetas })
+    let linkage = linkage_from_r(settings)?;
+    Ok(move || Panel {
+        blocks: Blocks::new(&counts, &linkage),
+        counts,
+        hierarchy,
+        sampling,
+        thetas,
+    })
 }
 
 fn positions(indices: Vec<usize>) -> Robj {
@@ -58,8 +68,8 @@ fn rs_find_outliers(object: Robj, settings: Robj) -> Robj {
     guard(|| {
         let settings = Fields::new(&settings)?;
         let (panel, prob) = (panel_from_r(&object, &settings)?, settings.number("prob")?);
-        let loci = panel.counts.loci();
-        let work = move |monitor: &Monitor| find_outliers(&panel, prob, monitor);
+        let loci = settings.size("loci")?;
+        let work = move |monitor: &Monitor| find_outliers(&panel(), prob, monitor);
         spawn(&settings, work, move |found| {
             let rows = Rows { variable: found.loci, loci, repeats: 1 };
             let (candidates, populations): (Vec<_>, Vec<_>) = found.standouts.into_iter().unzip();
@@ -89,11 +99,8 @@ fn rs_associate(object: Robj, settings: Robj) -> Robj {
     guard(|| {
         let settings = Fields::new(&settings)?;
         let (panel, prob) = (panel_from_r(&object, &settings)?, settings.number("prob")?);
-        let (loci, covariates) = (panel.counts.loci(), settings.matrix("covariates")?);
-        if covariates.nrows() != panel.counts.populations() {
-            return Err(Error::input("The covariates do not match the counts."));
-        }
-        let work = move |monitor: &Monitor| associate(&panel, covariates.view(), prob, monitor);
+        let (loci, covariates) = (settings.size("loci")?, settings.matrix("covariates")?);
+        let work = move |monitor: &Monitor| associate(&panel(), covariates.view(), prob, monitor);
         spawn(&settings, work, move |(variable, results)| {
             let rows = Rows { variable, loci, repeats: results.len() };
             let joined = |absent, column: fn(&Association) -> &[f64]| {
@@ -110,7 +117,7 @@ fn rs_associate(object: Robj, settings: Robj) -> Robj {
             Ok(list!(
                 confounding = results.iter().map(|result| result.confounding).collect_robj(),
                 allele = allele,
-                effect = joined(None, |result| &result.effect),
+                estimate = joined(None, |result| &result.effect),
                 lower = limit(-1.0),
                 upper = limit(1.0),
                 log10_bayes_factor = joined(None, |result| &result.log10_bayes_factor),

@@ -11,7 +11,7 @@ use super::kinds::{Kinds, prior};
 use super::learning::learn_neutral;
 use super::mixture::{Mixture, q_values};
 use super::neutral::{Neutral, Projection, Squares};
-use super::shifts::{self, FIRST_SHIFT, SHIFTS, Test, chi_square, likelihoods};
+use super::shifts::{self, COMPONENTS, FIRST_SHIFT, SHIFTS, Test, chi_square};
 use crate::kernels::vectorised;
 use crate::statistics::spread::multiplier;
 use crate::{Monitor, Result};
@@ -21,9 +21,6 @@ const SMOOTHING: f64 = 2.0;
 /// No response is exactly linear in a covariate, so the evidence that a locus is an outlier for
 /// another reason is taken to this power. It then wins where the covariate explains under about half.
 const OTHER_CAUSES: f64 = 0.7;
-/// So many loci calibrate the variance along a direction, and the covariance counts as so many.
-const CALIBRATING_LOCI: usize = 4000;
-const PRIOR_LOCI: f64 = 5.0;
 
 /// The results for one covariate. Every list has an entry for each variable locus.
 pub struct Association {
@@ -56,7 +53,7 @@ pub fn associate(
     monitor: &Monitor,
 ) -> Result<(Vec<usize>, Vec<Association>)> {
     let loci = panel.variable_loci()?;
-    let neutral = learn_neutral(panel, &loci, monitor)?;
+    let (neutral, dependence) = learn_neutral(panel, &loci, monitor)?;
     let kinds = Kinds::new(&neutral);
     // Both directions have a slope of 1 on the covariate.
     let direct = neutral.axes.t().dot(&covariates);
@@ -78,11 +75,10 @@ pub fn associate(
     };
     let (likelihoods, regressions): (Vec<_>, Vec<_>) =
         panel.map_batches(&loci, monitor, judge)?.into_iter().unzip();
-    let likelihoods = likelihoods.concat();
-    let mixture = Mixture::new(&likelihoods, prior);
-    let unusual = |row| (OTHER_CAUSES * mixture.contrast(row, 1).1.ln()) as f32;
-    let unusual: Vec<_> = likelihoods.iter().map(unusual).collect();
-    drop(likelihoods);
+    let mixture = Mixture::new(likelihoods.concat(), &dependence, prior, 1.0);
+    let unusual = |place| (OTHER_CAUSES * mixture.contrast(place, 1).1.ln()) as f32;
+    let unusual: Vec<_> = (0..loci.len()).map(unusual).collect();
+    drop((likelihoods, mixture));
 
     let precisions = neutral.central_variances().recip();
     let reach = multiplier(neutral.freedom + precisions.len() as f64 - 1.0, prob);
@@ -96,7 +92,9 @@ pub fn associate(
             regressions.iter().flat_map(|batch| batch.row(covariate)).collect();
         let tests =
             regressions.iter().zip(&unusual).map(|(one, &unusual)| Test { unusual, ..one.test });
-        Ok(classify(&tests.collect::<Vec<_>>(), &regressions, reach, (1.0 - kept).max(0.0)))
+        let likelihoods = shifts::likelihoods(&tests.collect::<Vec<_>>());
+        let mixture = Mixture::new(likelihoods, &dependence, shifts::prior, 1.0);
+        Ok(classify(&mixture, &regressions, reach, (1.0 - kept).max(0.0)))
     };
     Ok((loci, (0..covariates.ncols()).into_par_iter().map(one).collect::<Result<_>>()?))
 }
@@ -181,48 +179,24 @@ fn regress(
 
 /// `reach` is the half-width of an interval in standard errors.
 fn classify(
-    tests: &[Test],
+    mixture: &Mixture<COMPONENTS>,
     regressions: &[&Regression],
     reach: f64,
     confounding: f64,
 ) -> Association {
-    // Associated loci that the covariance took for neutral have widened it along their direction,
-    // so the variance there is learnt again.
-    let count = tests.len().min(CALIBRATING_LOCI);
-    let sample: Vec<_> = (0..count).map(|at| tests[at * tests.len() / count]).collect();
-    let mut inflation = [1.0; 2];
-    for _ in 0..20 {
-        let likelihoods = likelihoods(&sample, inflation);
-        let mixture = Mixture::new(&likelihoods, shifts::prior);
-        let (mut sums, mut freedom) = ([PRIOR_LOCI; 2], PRIOR_LOCI);
-        for (test, row) in sample.iter().zip(&likelihoods) {
-            let neutral = mixture.posterior(row)[0];
-            sums = [0, 1].map(|at| sums[at] + neutral * f64::from(test.chi_square[at]));
-            freedom += neutral * f64::from(test.freedom);
-        }
-        let before = std::mem::replace(&mut inflation, sums.map(|sum| sum / freedom));
-        if inflation.iter().zip(before).all(|(now, before)| (now / before - 1.0).abs() < 3e-3) {
-            break;
-        }
-    }
-
-    let likelihoods = likelihoods(tests, inflation);
-    let mixture = Mixture::new(&likelihoods, shifts::prior);
-    let judge = |row| mixture.contrast(row, FIRST_SHIFT);
-    let (odds, factors): (Vec<f64>, Vec<f64>) = likelihoods.iter().map(judge).unzip();
+    let judge = |locus| mixture.contrast(locus, FIRST_SHIFT);
+    let (odds, factors): (Vec<f64>, Vec<f64>) = (0..regressions.len()).map(judge).unzip();
     // The effect is measured along the two directions as the associated loci are shared by them.
     let associated = &mixture.members[FIRST_SHIFT..];
     let spread =
         associated[SHIFTS.len()..].iter().sum::<f64>() / (associated.iter().sum::<f64>() + 1.0);
-    let blend = |values: [f32; 2], scale: [f64; 2]| {
-        (1.0 - spread) * scale[0] * f64::from(values[0]) + spread * scale[1] * f64::from(values[1])
-    };
-    let reaches = inflation.map(|inflation| reach * inflation.sqrt());
+    let blend =
+        |values: [f32; 2]| (1.0 - spread) * f64::from(values[0]) + spread * f64::from(values[1]);
     Association {
         confounding,
         allele: regressions.iter().map(|one| one.allele as usize).collect(),
-        effect: regressions.iter().map(|one| blend(one.slope, [1.0; 2])).collect(),
-        margin: regressions.iter().map(|one| blend(one.error, reaches)).collect(),
+        effect: regressions.iter().map(|one| blend(one.slope)).collect(),
+        margin: regressions.iter().map(|one| reach * blend(one.error)).collect(),
         log10_bayes_factor: factors.into_iter().map(f64::log10).collect(),
         probability: odds.iter().map(|odds| odds / (1.0 + odds)).collect(),
         q_value: q_values(&odds.iter().map(|odds| 1.0 / (1.0 + odds)).collect::<Vec<_>>()),

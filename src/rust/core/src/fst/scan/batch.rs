@@ -1,9 +1,15 @@
 //! The data of a scan, and its loci as rows of sample frequencies.
 
+use std::hash::BuildHasher;
+
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use rand::Rng;
 use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::counts::{AlleleCounts, Hierarchy};
+use crate::kernels::stream;
+use crate::statistics::blocks::Blocks;
 use crate::statistics::components::{Sampling, dominance_factor};
 use crate::{Error, Monitor, Result};
 
@@ -17,6 +23,7 @@ pub struct Panel {
     pub sampling: Sampling,
     /// Each level's fitted θ.
     pub thetas: Vec<f64>,
+    pub blocks: Blocks,
 }
 
 impl Panel {
@@ -31,6 +38,30 @@ impl Panel {
                 .at(format!("The data have {}.", loci.len())));
         }
         Ok(loci)
+    }
+
+    /// The block of each of the loci. Loci that are not linked have one each.
+    pub(super) fn blocks_of(&self, loci: &[usize]) -> Vec<usize> {
+        let Blocks { of_locus, linked, .. } = &self.blocks;
+        loci.iter().map(|&locus| if *linked { of_locus[locus] } else { locus }).collect()
+    }
+
+    /// A sample of the loci, in order. It is chosen by a hash of their counts, and of how many had
+    /// the same counts before, so that a further locus displaces at most one.
+    pub(super) fn sample(&self, loci: &[usize], count: usize) -> Vec<usize> {
+        let mut repeats = FxHashMap::default();
+        let rank = |&locus: &usize| {
+            let hash = FxBuildHasher.hash_one(self.copies(self.counts.alleles(locus).start));
+            let repeat = *repeats.entry(hash).and_modify(|repeat| *repeat += 1).or_insert(0);
+            (stream(hash, &[repeat]).next_u64(), locus)
+        };
+        let mut ranked: Vec<_> = loci.iter().map(rank).collect();
+        if count < ranked.len() {
+            ranked.select_nth_unstable(count);
+        }
+        let mut sample: Vec<_> = ranked.iter().take(count).map(|entry| entry.1).collect();
+        sample.sort_unstable();
+        sample
     }
 
     fn copies(&self, allele: usize) -> &[u32] {

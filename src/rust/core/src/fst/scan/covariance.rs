@@ -9,7 +9,7 @@ use super::mixture::posterior_mean;
 use super::neutral::{KNOTS, Neutral, Projection};
 use crate::kernels::matrix::Cholesky;
 
-/// The number of alleles that theory is worth in a correction of the variances.
+/// The number of independent alleles that theory is worth in a correction of the variances.
 const THEORY_ALLELES: f64 = 30.0;
 
 /// A batch, with each locus's chance of being neutral and that times its expected precision.
@@ -61,8 +61,8 @@ pub fn update_covariance(
     let (mut products, mut alleles) = (Array2::zeros(declared.dim()), 1e-9);
     for group in parts.chunks(16) {
         for (more, count) in group.par_iter().map(sums).collect::<Vec<_>>() {
-            products += &more;
-            alleles += count;
+            products.scaled_add(model.design_effect.recip(), &more);
+            alleles += count / model.design_effect;
         }
     }
     let [products, declared, noise] = [&products, declared, noise].map(|m| model.contrasts(m));
@@ -90,7 +90,7 @@ pub fn update_covariance(
     model.set_covariance(&(products * (share / alleles) + prior * (1.0 - share)));
     for part in parts {
         for (&locus, weight) in part.batch.loci.iter().zip(&part.weights) {
-            model.influence[locus] = weight * share / alleles;
+            model.influence[locus] = weight * share / (alleles * model.design_effect);
         }
     }
     alleles / share - alleles
@@ -115,10 +115,10 @@ pub fn update_corrections(model: &mut Neutral, parts: &[Part], prior_alleles: f6
     // Each knot's sums are put in units of its own alleles.
     let unit =
         (alleles * due.ncols() as f64 / (due.sum_axis(Axis(1)) + 1e-300)).insert_axis(Axis(1));
-    let overall = (seen.sum() + THEORY_ALLELES) / (due.sum() + THEORY_ALLELES);
+    let theory = THEORY_ALLELES * model.design_effect;
+    let overall = (seen.sum() + theory) / (due.sum() + theory);
     let (seen, due) = (seen * &unit, due * &unit);
-    let pooled = (seen.sum_axis(Axis(1)) + THEORY_ALLELES * overall)
-        / (due.sum_axis(Axis(1)) + THEORY_ALLELES);
-    let prior = THEORY_ALLELES + prior_alleles;
+    let pooled = (seen.sum_axis(Axis(1)) + theory * overall) / (due.sum_axis(Axis(1)) + theory);
+    let prior = theory + prior_alleles * model.design_effect;
     model.corrections = (seen + prior * pooled.insert_axis(Axis(1))) / (due + prior);
 }

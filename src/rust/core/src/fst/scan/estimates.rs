@@ -15,12 +15,9 @@ use crate::statistics::components::{Anova, VarianceComponents};
 use crate::{Monitor, Result};
 
 const CELLS: usize = 3 * LANES;
-/// The neutral variance of the log odds of θ is taken as larger than it seems: by a factor for the
-/// tails that go to the outliers, by a floor, and by a share of a locus's sampling variance, which
-/// is itself known only roughly. `validation/scan.R` checks the coverage that these give.
-const LOST_TAILS: f64 = 1.4;
-const LEAST_VARIANCE: f64 = 0.03;
-const SAMPLING_ERROR: f64 = 0.1;
+/// A locus's sampling variance is known only to about this share, which is added to the variance of
+/// the neutral log odds of θ.
+const SAMPLING_ERROR: f64 = 0.2;
 /// An outlier's log odds of θ lie this far from the neutral ones, with this scale.
 const OUTLIER_SHIFT: f64 = 2.3;
 const OUTLIER_SCALE: f64 = 1.0;
@@ -88,7 +85,7 @@ impl<'a> Observer<'a> {
     }
 
     pub fn observe(&self, batch: &Batch) -> Observed {
-        let Panel { counts, hierarchy, sampling, thetas } = self.panel;
+        let Panel { counts, hierarchy, sampling, thetas, .. } = self.panel;
         let (depth, mut anova) = (hierarchy.depth(), Anova::new(counts, hierarchy, sampling));
         let mut ratios = Array2::<Ratio>::default((batch.loci.len(), depth + 1));
         let mut parts = VarianceComponents::zero(depth);
@@ -223,8 +220,8 @@ impl Grid {
         }
         let scatter = (excess / information).max(0.0).ln_1p();
         let doubt = information.sqrt().recip() + SAMPLING_ERROR * (sampling / information).min(2.0);
-        let width = LOST_TAILS * scatter + doubt + LEAST_VARIANCE;
-        let width = (width * (1.0 + 1.0 / count) + (error / slope).powi(2).min(4.0)).sqrt();
+        let width =
+            ((scatter + doubt) * (1.0 + 1.0 / count) + (error / slope).powi(2).min(4.0)).sqrt();
         let centre = logit(theta) - (0.5 - theta) * scatter;
 
         let (from, to) = ((-6.0 / width).asinh(), ((8.0 - centre) / width).asinh());

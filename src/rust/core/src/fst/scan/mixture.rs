@@ -2,13 +2,12 @@
 
 use std::array::from_fn;
 
+use rustc_hash::FxHashMap;
+
 use crate::kernels::{exp, vectorised};
 
-/// The prior holds this many neutral loci.
+/// The prior holds this many independent neutral loci.
 const NEUTRAL_LOCI: f64 = 49.0;
-/// Outliers are few: where they seem to be this share of the loci, each counts for half. Otherwise
-/// their components would be used to mend the shape of the neutral one.
-const DOUBTFUL_SHARE: f64 = 0.15;
 
 /// What is assumed of a component.
 #[derive(Clone, Copy)]
@@ -40,86 +39,94 @@ fn chances<const N: usize>(weights: &[f64; N], likelihoods: &[f64; N]) -> [f64; 
     joint.map(|joint| joint * scale)
 }
 
-pub struct Mixture<const N: usize> {
-    /// The expected number of loci in each component.
-    pub members: [f64; N],
-    prior: [f64; N],
-    credits: [f64; N],
-    weights: [f64; N],
+/// How the loci depend on each other.
+pub struct Dependence {
+    /// Each locus's block.
+    pub blocks: Vec<usize>,
+    /// The number of loci that are worth one independent locus.
+    pub design_effect: f64,
 }
 
-impl<const N: usize> Mixture<N> {
-    /// By EM, given the prior of each component but the neutral one.
-    pub fn new(likelihoods: &[[f64; N]], prior: impl Fn(usize) -> Prior) -> Self {
-        let loci = likelihoods.len() as f64;
-        let with_members = |members: [f64; N]| {
-            let share = members[1..].iter().sum::<f64>() / (loci + NEUTRAL_LOCI);
-            let doubt = 1.0 + (share / DOUBTFUL_SHARE).powi(2);
-            let credits = from_fn(|kind| if kind == 0 { 1.0 } else { prior(kind).credit / doubt });
-            let prior = from_fn(|kind| if kind == 0 { NEUTRAL_LOCI } else { prior(kind).loci });
-            let weights = from_fn(|kind| prior[kind] + credits[kind] * members[kind]);
-            Self { members, prior, credits, weights }
-        };
+pub struct Mixture<'a, const N: usize> {
+    /// The expected number of loci in each component.
+    pub members: [f64; N],
+    likelihoods: Vec<[f64; N]>,
+    blocks: &'a [usize],
+    weights: [f64; N],
+    /// For each block that has a notable locus, the weights that the other blocks give it.
+    held_out: FxHashMap<usize, [f64; N]>,
+}
+
+impl<'a, const N: usize> Mixture<'a, N> {
+    /// By EM, given the prior of each component but the neutral one. Each outlier counts `recount`
+    /// times. A rise is kept out of EM, where it would feed on itself.
+    pub fn new(
+        likelihoods: Vec<[f64; N]>,
+        Dependence { blocks, design_effect }: &'a Dependence,
+        prior: fn(usize) -> Prior,
+        recount: f64,
+    ) -> Self {
+        let [mut held, mut credits] = [[NEUTRAL_LOCI * design_effect; N], [1.0; N]];
+        for kind in 1..N {
+            held[kind] = prior(kind).loci * design_effect;
+            credits[kind] = prior(kind).credit * recount.min(1.0);
+        }
         // Where no Bayes factor is large the chances are linear in them, so such loci are averaged.
         let (mut notable, mut plain) = (Vec::new(), [1e-9; N]);
-        for row in likelihoods {
+        for (row, &block) in likelihoods.iter().zip(blocks) {
             if row[0] < 0.25 {
-                notable.push(row);
+                notable.push((row, block));
             } else {
                 let scale = row[0].recip();
                 plain = from_fn(|kind| plain[kind] + row[kind] * scale);
             }
         }
-        let mut mixture =
-            with_members(from_fn(|kind| if kind == 0 { loci } else { prior(kind).loci }));
+        let mut members = held;
+        members[0] = likelihoods.len() as f64;
         for _ in 0..500 {
-            let Self { members, weights, .. } = mixture;
+            let weights = from_fn(|kind| held[kind] + credits[kind] * members[kind]);
             let mut next = chances(&weights, &plain).map(|chance| chance * plain[0]);
-            for row in &notable {
+            for (row, _) in &notable {
                 next.iter_mut().zip(chances(&weights, row)).for_each(|(sum, one)| *sum += one);
             }
-            mixture = with_members(next);
-            if next.iter().zip(members).all(|(a, b)| (a - b).abs() < 2e-3 * (a + 1.0)) {
+            let before = std::mem::replace(&mut members, next);
+            if next.iter().zip(before).all(|(a, b)| (a - b).abs() < 2e-3 * (a + design_effect)) {
                 break;
             }
         }
-        mixture
-    }
 
-    /// The mixture in which each outlier counts so many times more.
-    pub fn raised(mut self, factor: f64) -> Self {
-        for kind in 1..N {
-            self.credits[kind] *= factor;
-            self.weights[kind] = self.prior[kind] + self.credits[kind] * self.members[kind];
+        // A block's own outliers are taken from its weights, so that it cannot vouch for itself.
+        credits[1..].iter_mut().for_each(|credit| *credit *= recount.max(1.0));
+        let weights = from_fn(|kind| held[kind] + credits[kind] * members[kind]);
+        let mut held_out = FxHashMap::default();
+        for (row, block) in notable {
+            let (own, rest) = (chances(&weights, row), held_out.entry(block).or_insert(weights));
+            (1..N).for_each(|k| rest[k] = (rest[k] - credits[k] * own[k]).max(held[k]));
         }
-        self
+        Self { members, likelihoods, blocks, weights, held_out }
     }
 
     pub fn outliers(&self) -> f64 {
         self.members[1..].iter().sum()
     }
 
-    /// The weights that the other loci give a locus, so that none can vouch for itself.
-    fn weights_for(&self, likelihoods: &[f64; N]) -> [f64; N] {
-        if likelihoods[0] == 1.0 {
-            return self.weights;
-        }
-        let own = chances(&self.weights, likelihoods);
-        from_fn(|kind| (self.weights[kind] - self.credits[kind] * own[kind]).max(self.prior[kind]))
+    fn weights_for(&self, locus: usize) -> &[f64; N] {
+        self.held_out.get(&self.blocks[locus]).unwrap_or(&self.weights)
     }
 
-    pub fn posterior(&self, likelihoods: &[f64; N]) -> [f64; N] {
-        chances(&self.weights_for(likelihoods), likelihoods)
+    /// Of the locus at this place among the likelihoods.
+    pub fn posterior(&self, locus: usize) -> [f64; N] {
+        chances(self.weights_for(locus), &self.likelihoods[locus])
     }
 
     /// The posterior odds and the Bayes factor of the components from `first` on, against the rest.
-    pub fn contrast(&self, likelihoods: &[f64; N], first: usize) -> (f64, f64) {
-        let weights = self.weights_for(likelihoods);
+    pub fn contrast(&self, locus: usize, first: usize) -> (f64, f64) {
+        let weights = self.weights_for(locus);
         let ratio = |terms: [f64; N]| {
             terms[first..].iter().sum::<f64>() / terms[..first].iter().sum::<f64>()
         };
-        let odds = ratio(from_fn(|kind| weights[kind] * likelihoods[kind]));
-        (odds, odds / ratio(weights))
+        let odds = ratio(from_fn(|kind| weights[kind] * self.likelihoods[locus][kind]));
+        (odds, odds / ratio(*weights))
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Neutral {
     pub freedom: f64,
     /// The number of outliers when their shared pattern is allowed for, over that when it is not.
     pub recount: f64,
+    /// How many of the loci that it was learnt from are worth one independent locus.
+    pub design_effect: f64,
     /// Each locus's weight in the covariance, which is taken out when that locus is judged.
     pub influence: Vec<f64>,
 }
@@ -72,6 +74,7 @@ impl Neutral {
             sizes,
             freedom: 400.0,
             recount: 1.0,
+            design_effect: 1.0,
             influence: vec![0.0; loci],
             ..Self::default()
         };

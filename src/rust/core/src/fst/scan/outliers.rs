@@ -6,7 +6,7 @@ use super::batch::{Batch, Panel};
 use super::estimates::{Estimates, Observer, estimate};
 use super::kinds::{FIRST_HIGH, KINDS, Kinds, prior};
 use super::learning::learn_neutral;
-use super::mixture::{Mixture, Prior, q_values};
+use super::mixture::{Mixture, q_values};
 use super::neutral::Neutral;
 use crate::{Monitor, Result};
 
@@ -35,7 +35,7 @@ pub struct Outliers {
 /// Scans the panel. Intervals hold the probability `prob`.
 pub fn find_outliers(panel: &Panel, prob: f64, monitor: &Monitor) -> Result<Outliers> {
     let loci = panel.variable_loci()?;
-    let neutral = learn_neutral(panel, &loci, monitor)?;
+    let (neutral, dependence) = learn_neutral(panel, &loci, monitor)?;
     let (kinds, observer) = (Kinds::new(&neutral), Observer::new(panel, &neutral));
     let judge = |batch: Batch| {
         let projection = neutral.project(&batch);
@@ -44,18 +44,15 @@ pub fn find_outliers(panel: &Panel, prob: f64, monitor: &Monitor) -> Result<Outl
     };
     let (likelihoods, observed): (Vec<_>, Vec<_>) =
         panel.map_batches(&loci, monitor, judge)?.into_iter().unzip();
-    let likelihoods = likelihoods.concat();
-    // The kinds miscount outliers that share a pattern. A rise is kept out of EM, where it would
-    // feed on itself.
-    let prior =
-        |kind| Prior { credit: prior(kind).credit * neutral.recount.min(1.0), ..prior(kind) };
-    let mixture =
-        Mixture::new(&likelihoods, prior).raised(neutral.recount.clamp(1.0, MOST_RECOUNT));
-    let by_direction = |row| {
-        let chances = mixture.posterior(row);
+    // The kinds miscount outliers that share a pattern.
+    let recount = neutral.recount.min(MOST_RECOUNT);
+    let mixture = Mixture::new(likelihoods.concat(), &dependence, prior, recount);
+    drop(likelihoods);
+    let by_direction = |place| {
+        let chances = mixture.posterior(place);
         [chances[0], chances[1..FIRST_HIGH].iter().sum(), chances[FIRST_HIGH..].iter().sum()]
     };
-    let chances: Vec<[f64; 3]> = likelihoods.iter().map(by_direction).collect();
+    let chances: Vec<[f64; 3]> = (0..loci.len()).map(by_direction).collect();
     let q_value = q_values(&chances.iter().map(|chances| chances[0]).collect::<Vec<_>>());
     let high: Vec<_> = chances.iter().map(|[_, low, high]| high >= low).collect();
     let estimates = estimate(observed, &chances, prob, monitor)?;
@@ -64,7 +61,7 @@ pub fn find_outliers(panel: &Panel, prob: f64, monitor: &Monitor) -> Result<Outl
     let excess = estimates.heterozygote_excess.iter().enumerate();
     let artefact = excess.map(|(place, &excess)| excess && candidate(place, false)).collect();
     let places = (0..loci.len()).filter(|&place| candidate(place, true));
-    let posterior = |locus| mixture.posterior(&likelihoods[loci.partition_point(|&l| l < locus)]);
+    let posterior = |locus| mixture.posterior(loci.partition_point(|&l| l < locus));
     let candidates: Vec<_> = places.map(|place| loci[place]).collect();
     let standouts = panel.map_batches(&candidates, monitor, |batch| {
         standouts(&neutral, &kinds, &batch, posterior)

@@ -7,7 +7,7 @@ use crate::kernels::{ln, vectorised};
 pub const SHIFTS: [f64; 6] = [3.5, 5.0, 7.0, 11.0, 20.0, 40.0];
 /// The components are neutral loci, other outliers, and then each direction's shifts.
 pub const FIRST_SHIFT: usize = 2;
-const COMPONENTS: usize = FIRST_SHIFT + 2 * SHIFTS.len();
+pub const COMPONENTS: usize = FIRST_SHIFT + 2 * SHIFTS.len();
 
 /// The prior holds one shifted locus and one other outlier.
 pub fn prior(component: usize) -> Prior {
@@ -31,18 +31,15 @@ pub fn chi_square(explained: f64, freedom: f64, residual: f64, left: f64) -> f64
     (left + freedom / 2.0 - 1.0) * ln(1.0 + explained / residual)
 }
 
-/// Each locus's likelihoods, where a neutral χ² is `inflation` times what it should be.
-pub fn likelihoods(tests: &[Test], inflation: [f64; 2]) -> Vec<[f64; COMPONENTS]> {
+pub fn likelihoods(tests: &[Test]) -> Vec<[f64; COMPONENTS]> {
     let mut all = Vec::with_capacity(tests.len());
     for tests in tests.chunks(256) {
         let mut logs = vec![0.0; tests.len() * COMPONENTS];
         let freedom: Vec<_> = tests.iter().map(|test| f64::from(test.freedom).max(1.0)).collect();
         let (mut factors, only_snps) = (vec![0.0; tests.len()], freedom.iter().all(|&f| f == 1.0));
-        for (direction, inflation) in inflation.into_iter().enumerate() {
-            let squares: Vec<_> = tests
-                .iter()
-                .map(|test| f64::from(test.chi_square[direction]) / inflation)
-                .collect();
+        for direction in 0..2 {
+            let squares: Vec<_> =
+                tests.iter().map(|test| f64::from(test.chi_square[direction])).collect();
             for (size, shift) in SHIFTS.into_iter().enumerate() {
                 vectorised(
                     #[inline(always)]
@@ -63,10 +60,7 @@ pub fn likelihoods(tests: &[Test], inflation: [f64; 2]) -> Vec<[f64; COMPONENTS]
             }
         }
         for (logs, test) in logs.chunks_exact_mut(COMPONENTS).zip(tests) {
-            // What the new variance takes from a neutral locus's density counts for any outlier.
-            let larger = usize::from(test.chi_square[1] > test.chi_square[0]);
-            logs[1] = f64::from(test.unusual)
-                + f64::from(test.chi_square[larger]) * (1.0 / inflation[larger] - 1.0) / 2.0;
+            logs[1] = f64::from(test.unusual);
         }
         all.extend(scaled_likelihoods::<COMPONENTS>(logs));
     }

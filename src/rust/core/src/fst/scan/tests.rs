@@ -5,12 +5,13 @@ use statrs::function::gamma::ln_gamma;
 
 use super::batch::Panel;
 use super::learning::log_t;
-use super::mixture::{Mixture, Prior, q_values};
+use super::mixture::{Dependence, Mixture, Prior, q_values};
 use super::neutral::{Neutral, arcsine};
 use super::shifts::log_shift_factor;
 use crate::Monitor;
 use crate::counts::{AlleleCounts, Hierarchy};
 use crate::kernels::matrix::Cholesky;
+use crate::statistics::blocks::Blocks;
 use crate::statistics::components::Sampling;
 
 #[test]
@@ -59,13 +60,17 @@ fn a_q_value_is_the_mean_chance_down_to_its_locus() {
 }
 
 #[test]
-fn a_lone_outlier_cannot_vouch_for_itself() {
-    let mut likelihoods = vec![[1.0, 1e-12]; 99];
-    likelihoods.push([1e-3, 1.0]);
-    let (odds, factor) = Mixture::new(&likelihoods, |_| Prior { loci: 1.0, credit: 1.0 })
-        .contrast(&likelihoods[99], 1);
-    assert!((factor / 1e3 - 1.0).abs() < 1e-9);
-    assert!((odds / (1e3 / (49.0 + 99.0)) - 1.0).abs() < 0.01, "{odds}");
+fn a_lone_block_of_outliers_cannot_vouch_for_itself() {
+    for size in [1, 30] {
+        let likelihoods = [vec![[1.0, 1e-12]; 99 * size], vec![[1e-3, 1.0]; size]].concat();
+        let blocks = (0..100 * size).map(|locus| locus / size).collect();
+        let dependence = Dependence { blocks, design_effect: size as f64 };
+        let mixture =
+            Mixture::new(likelihoods, &dependence, |_| Prior { loci: 1.0, credit: 1.0 }, 1.0);
+        let (odds, factor) = mixture.contrast(99 * size, 1);
+        assert!((factor / 1e3 - 1.0).abs() < 1e-9);
+        assert!((odds / (1e3 / (49.0 + 99.0)) - 1.0).abs() < 0.01, "{odds}");
+    }
 }
 
 #[test]
@@ -82,6 +87,7 @@ fn a_small_or_missing_sample_gives_the_exact_distance() {
             hierarchy: Hierarchy::from_memberships(&[(0..5).collect()]).unwrap(),
             sampling: Sampling { pool_sizes: None, dominant: vec![], ploidy: 2, inbreeding: 0.0 },
             thetas: vec![0.0],
+            blocks: Blocks::from_labels(&[0]),
         };
         let mut neutral = Neutral::new(Array1::from_elem(5, full), 1);
         neutral.set_covariance(&neutral.contrasts(&(&drift + Array2::<f64>::eye(5) / full)));
