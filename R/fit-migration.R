@@ -1,5 +1,6 @@
-# The class `migration_fit` is a plain list. Its estimates are tables of the `centre` and `scale` of
-# a quantity's log, which follows Student's t with `freedom` degrees of freedom.
+# The class `migration_fit` is a plain list. Its estimates are tables of the `centre` of a
+# quantity's log and its scales `below` and `above`. Each half follows Student's t with `freedom`
+# degrees of freedom.
 #
 # format      1L
 # model, mutation, ploidy, prob, seed, loci   as given or chosen
@@ -28,8 +29,8 @@ max_fitted_populations <- 200
 #'   neighbours receives more migrants.
 #' * `"stepping_stone"`: one rate for all links, and equal sizes.
 #' * `"directional"`: as `"links"`, with a rate for each direction. Unequal sizes can mimic unequal
-#'   rates, and the printed fit says on which links the two can be told apart. Elsewhere a steady
-#'   one-way flow, as down a river, is underestimated, and by more than the intervals allow.
+#'   rates, and the printed fit says on which links the two can be told apart. Elsewhere the
+#'   intervals are wide. Rare alleles tell most about direction, so do not filter them out.
 #' * `"islands"`: the model of [island_model()], with a rate for each level of `strata` and equal
 #'   sizes. A level's migrants come equally from all the populations that differ at that level.
 #'
@@ -47,10 +48,11 @@ max_fitted_populations <- 200
 #' split, so passing this check does not prove an equilibrium.
 #'
 #' The posterior is a normal approximation for the logs of the rates, with Student's tails where
-#' loci are few. Its spread comes from independent blocks of loci. For SNPs the expectations are
-#' conditional on the panel's spectrum of minor allele frequencies, so a filter on those needs no
-#' argument. That step simulates genealogies, and is the only use of `seed`. `vignette("migration")`
-#' has examples, and `vignette("models")` the mathematics.
+#' loci are few. Its spread comes from independent blocks of loci. Where populations hardly differ,
+#' the data bound \eqn{Nm} only from below, and the interval is skewed to match. For SNPs the
+#' expectations allow for any lack of rare alleles in the panel, so a filter on their frequency
+#' needs no argument. That step simulates genealogies, and is the only use of `seed`.
+#' `vignette("migration")` has examples, and `vignette("models")` the mathematics.
 #'
 #' @param x An [allele_counts()] object, or anything that it takes, with up to 200 populations and
 #'   no dominant loci.
@@ -71,7 +73,7 @@ max_fitted_populations <- 200
 #' @param inbreeding The inbreeding coefficient, from 0 to 1, for data that are bare counts. The
 #'   default allows for any inbreeding where there are genotypes, and otherwise takes it as 0.
 #' @param blocks Optionally, each locus's block of linked loci, as a vector named by locus. The
-#'   default comes from the loci's positions.
+#'   default is that of a fit, or else comes from the loci's positions.
 #' @param ploidy Gene copies in a migrant. The default is that of the data.
 #' @inheritParams shared_arguments
 #' @return A `migration_fit`. [summary()][summary.migration_fit] lists the estimates,
@@ -96,10 +98,9 @@ fit_migration <- function(x, strata = NULL, links = NULL, model = NULL, coordina
                           mutation = NULL, inbreeding = NULL, blocks = NULL, ploidy = NULL,
                           prob = 0.95, seed = NULL, threads = NULL) {
   call <- environment()
-  check_number(inbreeding %||% 0, 0, 1, arg = "inbreeding")
   check_prob(prob)
-  check_in_memory(x, call)
-  counts <- prepare_counts(x, strata, call)
+  data <- counts_for_moments(x, strata, inbreeding, blocks, call)
+  counts <- data$counts
   check_migration_data(counts, call)
   ploidy <- migrant_ploidy(ploidy, counts$ploidy, call)
   mutation <- match_choice(mutation %||% usual_mutation(counts), marker_mutations, "mutation")
@@ -111,12 +112,11 @@ fit_migration <- function(x, strata = NULL, links = NULL, model = NULL, coordina
 
   settings <- c(model_links(model, links, places, populations, call), list(
     model = model, mutation = mutation, names = populations,
-    linkage = linkage_of(counts, blocks, call), seed = resolve_seed(seed),
-    threads = resolve_threads(threads)
+    linkage = data$linkage, seed = resolve_seed(seed), threads = resolve_threads(threads)
   ))
   found <- await_survey(rs_fit_migration, counts, settings, "Fitting migration", call,
-                        inbreeding = inbreeding)
-  in_migrants <- function(copies) list(centre = copies$centre - log(ploidy), scale = copies$scale)
+                        inbreeding = data$inbreeding)
+  in_migrants <- function(copies) times_estimates(copies, 1 / ploidy)
   named <- function(pairs) structure(pairs, dimnames = list(populations, populations))
   level <- if (model == "islands") names(counts$strata)[found$levels] else NA_character_
   fit <- structure(class = "migration_fit", c(

@@ -94,9 +94,9 @@ island_immigrants <- function(statistics, units) {
 }
 
 #' @export
-print.gene_flow <- function(x, ...) {
-  check_no_dots(...)
-  migrants <- format_estimates(list(mean = x$median, lower = x$lower, upper = x$upper))
+print.gene_flow <- function(x, ..., digits = 3) {
+  start_print(..., digits = digits)
+  migrants <- format_estimates(list(mean = x$median, lower = x$lower, upper = x$upper), digits)
   write_wrapped(c(
     paste0("Nm in an island model at equilibrium (medians and ", 100 * details_of(x)$prob,
            "% intervals):"),

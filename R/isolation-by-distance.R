@@ -44,10 +44,9 @@ isolation_by_distance <- function(x, coordinates = NULL, dimensions = 2, strata 
   call <- environment()
   check_number(dimensions, 1, 2, whole = TRUE)
   check_number(permutations, 1, 1e7, whole = TRUE)
-  check_number(inbreeding %||% 0, 0, 1, arg = "inbreeding")
   check_prob(prob)
-  check_in_memory(x, call)
-  counts <- prepare_counts(x, strata, call)
+  data <- counts_for_moments(x, strata, inbreeding, blocks, call)
+  counts <- data$counts
   populations <- population_names(counts)
   if (!length(populations) %in% 4:max_distance_populations) {
     abort_fstbayes(c(
@@ -58,11 +57,11 @@ isolation_by_distance <- function(x, coordinates = NULL, dimensions = 2, strata 
   distances <- pair_distances(counts, coordinates, call)
   settings <- list(
     distances = if (dimensions == 2) log(distances$values) else distances$values,
-    linkage = linkage_of(counts, blocks, call), permutations = permutations,
+    linkage = data$linkage, permutations = permutations,
     seed = resolve_seed(seed), threads = resolve_threads(threads)
   )
   line <- await_survey(rs_regress_on_distance, counts, settings, "Regressing on distance", call,
-                       inbreeding = inbreeding)
+                       inbreeding = data$inbreeding)
 
   reach <- stats::qt((1 + prob) / 2, line$freedom) * line$sd
   estimates <- data.frame(
@@ -78,7 +77,7 @@ isolation_by_distance <- function(x, coordinates = NULL, dimensions = 2, strata 
     format = 1L, slope = estimates$estimate[2], lower = estimates$lower[2],
     upper = estimates$upper[2], p_value = line$p_value, estimates = take_rows(estimates, 2:1),
     pairs = pairs, populations = populations, dimensions = dimensions, unit = distances$unit,
-    permutations = permutations, prob = prob
+    permutations = permutations, prob = prob, seed = settings$seed
   ))
 }
 
@@ -122,10 +121,10 @@ regressed_pairs <- function(line) {
 }
 
 #' @export
-print.isolation_by_distance <- function(x, ...) {
-  check_no_dots(...)
+print.isolation_by_distance <- function(x, ..., digits = 3) {
+  start_print(..., digits = digits)
   with_interval <- function(values) {
-    format_estimates(list(mean = values[1], lower = values[2], upper = values[3]))
+    format_estimates(list(mean = values[1], lower = values[2], upper = values[3]), digits)
   }
   slope <- c(x$slope, x$lower, x$upper)
   axis <- c(paste(c("distance", x$unit), collapse = " in "), "log distance")[x$dimensions]
@@ -156,6 +155,7 @@ summary.isolation_by_distance <- function(object, ...) {
 #' @export
 as.data.frame.isolation_by_distance <- function(x, row.names = NULL, # nolint
                                                 optional = FALSE, ...) {
+  check_table_dots(...)
   x$pairs
 }
 

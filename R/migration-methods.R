@@ -3,14 +3,20 @@
 barrier_level <- 0.95
 misfit_level <- 0.01
 
-# The mean and the interval of quantities whose logs have a `centre` and a `scale`. The mean is that
-# of the log-normal, since Student's tails would make it infinite.
+# The mean and the interval of quantities from their `logs`. The mean is that of two normal halves,
+# since Student's tails would make it infinite.
 log_estimates <- function(logs, freedom, prob) {
-  reach <- stats::qt((1 + prob) / 2, freedom) * logs$scale
+  reach <- stats::qt((1 + prob) / 2, freedom)
+  half <- function(scale) exp(logs$centre + scale^2 / 2) * stats::pnorm(scale)
   list(
-    mean = exp(logs$centre + logs$scale^2 / 2),
-    lower = exp(logs$centre - reach), upper = exp(logs$centre + reach)
+    mean = half(-logs$below) + half(logs$above),
+    lower = exp(logs$centre - reach * logs$below), upper = exp(logs$centre + reach * logs$above)
   )
+}
+
+times_estimates <- function(logs, factor) {
+  logs$centre <- logs$centre + log(factor)
+  logs
 }
 
 #' The estimates of a fit of migration
@@ -27,8 +33,7 @@ log_estimates <- function(logs, freedom, prob) {
 #'   \eqn{4Nv} of a diploid population of the mean size, where \eqn{v} is the mutation rate.
 #' * `"pair"`: Hudson's \eqn{F_{ST}}{F_ST} of two populations, `observed` and `expected`.
 #' @param prob The probability that each equal-tailed interval holds. The default is the fit's.
-#' @param row.names,optional Not used.
-#' @param ... For `as.data.frame()`, the arguments of `summary()`.
+#' @param row.names,optional,... Not used.
 #' @return A data frame. Estimates have a posterior `mean`, `lower` and `upper`.
 #' @examples
 #' truth <- island_model(3, 3, 100, m_within = 0.04, m_among = 0.01, stepwise_mutation(30, 1e-3))
@@ -50,8 +55,8 @@ summary.migration_fit <- function(object, by = c("link", "population", "model", 
     model = {
       level <- object$common$level
       variable <- ifelse(is.na(level), "Nm", paste0("Nm[", level, "]"))
-      theta <- list(centre = object$mutations$centre + log(2), scale = object$mutations$scale)
-      c(list(variable = c(variable, rep("theta", length(theta$scale)))),
+      theta <- times_estimates(object$mutations, 2)
+      c(list(variable = c(variable, rep("theta", nrow(theta)))),
         Map(c, estimates(object$common), estimates(theta)))
     },
     pair = {
@@ -71,7 +76,7 @@ link_probabilities <- function(fit) {
   barriers <- if (length(fit$barriers) > 1) fit$barriers else NA_real_
   columns <- list(barrier = rep(barriers, each = 2, length.out = nrow(fit$flows)))
   if (fit$model == "directional") {
-    forward <- stats::pt(fit$directions$centre / fit$directions$scale, fit$freedom)
+    forward <- stats::pt(fit$directions$centre / fit$directions$below, fit$freedom)
     columns$direction <- c(rbind(forward, 1 - forward))
   }
   columns
@@ -79,10 +84,10 @@ link_probabilities <- function(fit) {
 
 #' @rdname summary.migration_fit
 #' @export
-as.data.frame.migration_fit <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
-  # data.frame() passes this one to every method.
-  extra <- list(...)
-  rlang::inject(summary(x, !!!extra[rlang::names2(extra) != "stringsAsFactors"]))
+as.data.frame.migration_fit <- function(x, row.names = NULL, optional = FALSE, ..., # nolint
+                                        by = "link", prob = x$prob) {
+  check_table_dots(...)
+  summary(x, by, prob)
 }
 
 # The rows of the flows whose rate is surely above that of the opposite one.
@@ -101,8 +106,8 @@ describe_migration_fit <- function(fit) {
 }
 
 #' @export
-print.migration_fit <- function(x, ...) {
-  check_no_dots(...)
+print.migration_fit <- function(x, ..., digits = 3) {
+  start_print(..., digits = digits)
   markers <- c(
     infinite_sites = "taken as SNPs", stepwise = "with stepwise mutation",
     infinite_alleles = "with infinite alleles"
@@ -114,43 +119,45 @@ print.migration_fit <- function(x, ...) {
   ))
   common <- summary(x, "model")[seq_len(nrow(x$common)), ]
   source <- if (x$model == "islands") level_sources(x$common$level) else "a typical neighbour"
-  writeLines(paste0("  from ", format(paste0(source, ":")), " ", format_estimates(common)))
+  writeLines(paste0("  from ", format(paste0(source, ":")), " ",
+                    format_estimates(common, digits)))
   if (length(x$barriers)) {
-    print_links(x)
+    print_links(x, digits)
   }
   cat("\n")
   write_wrapped(c(
-    describe_barriers(x), describe_directions(x), describe_migration_check(x),
+    describe_barriers(x, digits), describe_directions(x), describe_migration_check(x),
+    if (is_misfit(x)) "No equilibrium of this model fits the data, so read Nm as a description.",
     if (!x$converged) "The search did not converge."
   ))
   invisible(x)
 }
 
 # Where there are many links, those likeliest to be barriers.
-print_links <- function(fit, most = 12) {
+print_links <- function(fit, digits, most = 12) {
   flows <- summary(fit)
   shown <- 2 * sort(utils::head(order(-fit$barriers), most))
   table <- list(
-    first = flows$to[shown], second = flows$from[shown],
-    "to second" = format_estimates(flows[shown - 1, ]),
-    "to first" = format_estimates(flows[shown, ]),
+    A = flows$to[shown], B = flows$from[shown],
+    "A -> B" = format_estimates(flows[shown - 1, ], digits),
+    "B -> A" = format_estimates(flows[shown, ], digits),
     barrier = format(round(flows$barrier[shown], 2), nsmall = 2)
   )
   cat("\n")
-  print(plain_table(table), row.names = FALSE)
+  print(plain_table(table), row.names = FALSE, print.gap = 2)
   if (length(fit$barriers) > most) {
     cat("... and", length(fit$barriers) - most, "more links, less likely to be barriers;",
         "summary() has them all.\n")
   }
 }
 
-describe_barriers <- function(fit) {
+describe_barriers <- function(fit, digits) {
   if (!length(fit$barriers)) {
     return(NULL)
   }
   flows <- summary(fit)[c(TRUE, FALSE), ]
   barriers <- paste(flows$from, "-", flows$to)[which(flows$barrier >= barrier_level)]
-  sizes <- format_figure(range(summary(fit, "population")$mean))
+  sizes <- format_figure(range(summary(fit, "population")$mean), digits)
   c(
     paste0("Barriers (under half the others' migration, with probability ", format(barrier_level),
            "): ", if (length(barriers)) some_names(barriers) else "none", "."),
@@ -171,8 +178,7 @@ describe_directions <- function(fit) {
     },
     if (unclear) {
       paste("On", unclear, "of", with_noun(nrow(fit$directions), "link"), "direction cannot be",
-            "told from size: equal rates between populations of unequal size would do as well.",
-            "A one-way flow there may be stronger than the intervals allow.")
+            "told from size: equal rates between populations of unequal size would do as well.")
     }
   ), collapse = " ")
 }
@@ -183,8 +189,7 @@ describe_migration_check <- function(fit) {
   }
   paste0(
     "Check of fit: the squared residuals are ", format_figure(fit$check$ratio), " times what the ",
-    "scatter among loci explains (", format_p_value(fit$check$p_value), ").",
-    if (is_misfit(fit)) " No equilibrium of this model fits the data; read Nm as a description."
+    "scatter among loci explains (", format_p_value(fit$check$p_value), ")."
   )
 }
 

@@ -1,5 +1,8 @@
 # Checks of a process model's parameters. Each error names the entry at fault.
 
+max_matrix_populations <- 5000
+max_model_alleles <- 500
+max_population_size <- 1e12
 sum_tolerance <- sqrt(.Machine$double.eps)
 
 # `frame` is that of the function whose arguments are meant.
@@ -235,4 +238,14 @@ check_distributions <- function(x, arg, hint, call) {
     ), call = call)
   }
   x
+}
+
+# `what` completes "The limit for ...".
+check_population_count <- function(populations, limit, what, call) {
+  if (populations > limit) {
+    abort_fstbayes(c(
+      "The limit for {what} is {format_count(limit)} populations.",
+      x = "The model has {format_count(populations)}."
+    ), "limit", call)
+  }
 }

@@ -101,3 +101,39 @@ check_mutation_scheme <- function(alleles, rate, call) {
   check_number(alleles, 2, max_model_alleles, whole = TRUE, call = call)
   check_number(rate, 0, 1, call = call)
 }
+
+island_strata <- function(islands, call) {
+  populations <- count_islands(islands)
+  check_population_count(populations, 1e5, "listing or simulating a model", call)
+  if (islands$regions %in% c(1, populations)) {
+    return(plain_table(list(population = paste0("P", seq_len(populations)))))
+  }
+  region <- paste0("R", island_regions(islands))
+  plain_table(list(region = region, population = paste0(region, "P", data.table::rowid(region))))
+}
+
+count_islands <- function(islands) {
+  round(islands$regions * mean(islands$populations))
+}
+
+# Each population's region.
+island_regions <- function(islands) {
+  rep(seq_len(islands$regions), rep_len(islands$populations, islands$regions))
+}
+
+# The matrix over an island model's pairs of populations, from its `values` for a population with
+# itself, with another of its region and with one of another region. Each may be one value for every
+# row, or one for the rows of each region.
+island_pairs <- function(islands, values, call) {
+  populations <- count_islands(islands)
+  check_population_count(populations, max_matrix_populations, "a matrix of pairs", call)
+  labels <- island_strata(islands, call)$population
+  region <- island_regions(islands)
+  values <- lapply(values, function(value) rep_len(value, islands$regions)[region])
+  pairs <- matrix(values[[3]], populations, populations, dimnames = list(labels, labels))
+  for (members in split(seq_len(populations), region)) {
+    pairs[members, members] <- values[[2]][members]
+  }
+  diag(pairs) <- values[[1]]
+  pairs
+}

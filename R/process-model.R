@@ -9,10 +9,6 @@
 # mutation, alleles, mean   the mutation matrix, its labels and its stationary frequencies
 # reversible  whether mutation is reversible, which the closed forms need
 
-max_matrix_populations <- 5000
-max_model_alleles <- 500
-max_population_size <- 1e12
-
 #' A hierarchical island model of migration, mutation and drift
 #'
 #' Describes `regions` regions of populations that are all of one size. In each
@@ -132,55 +128,9 @@ count_populations <- function(model) {
   nrow(model$strata) %||% count_islands(model$islands)
 }
 
-# `what` completes "The limit for ...".
-check_population_count <- function(populations, limit, what, call) {
-  if (populations > limit) {
-    abort_fstbayes(c(
-      "The limit for {what} is {format_count(limit)} populations.",
-      x = "The model has {format_count(populations)}."
-    ), "limit", call)
-  }
-}
-
 # An island model's labels are made on demand, since its moments need none.
 model_strata <- function(model, call) {
   model$strata %||% island_strata(model$islands, call)
-}
-
-island_strata <- function(islands, call) {
-  populations <- count_islands(islands)
-  check_population_count(populations, 1e5, "listing or simulating a model", call)
-  if (islands$regions %in% c(1, populations)) {
-    return(plain_table(list(population = paste0("P", seq_len(populations)))))
-  }
-  region <- paste0("R", island_regions(islands))
-  plain_table(list(region = region, population = paste0(region, "P", data.table::rowid(region))))
-}
-
-count_islands <- function(islands) {
-  round(islands$regions * mean(islands$populations))
-}
-
-# Each population's region.
-island_regions <- function(islands) {
-  rep(seq_len(islands$regions), rep_len(islands$populations, islands$regions))
-}
-
-# The matrix over an island model's pairs of populations, from its `values` for a population with
-# itself, with another of its region and with one of another region. Each may be one value for every
-# row, or one for the rows of each region.
-island_pairs <- function(islands, values, call) {
-  populations <- count_islands(islands)
-  check_population_count(populations, max_matrix_populations, "a matrix of pairs", call)
-  labels <- island_strata(islands, call)$population
-  region <- island_regions(islands)
-  values <- lapply(values, function(value) rep_len(value, islands$regions)[region])
-  pairs <- matrix(values[[3]], populations, populations, dimnames = list(labels, labels))
-  for (members in split(seq_len(populations), region)) {
-    pairs[members, members] <- values[[2]][members]
-  }
-  diag(pairs) <- values[[1]]
-  pairs
 }
 
 # The same process, with its migration written out.
@@ -194,8 +144,8 @@ as_matrix_model <- function(model, call) {
   model
 }
 
-format_rates <- function(rates) {
-  paste(unique(vapply(range(rates), format, "", digits = 3)), collapse = " to ")
+format_rates <- function(rates, digits) {
+  paste(unique(vapply(range(rates), format, "", digits = digits)), collapse = " to ")
 }
 
 # The chance of leaving each row's state, summed so that tiny rates keep their digits.
@@ -219,26 +169,29 @@ describe_model <- function(model) {
 }
 
 #' @export
-print.process_model <- function(x, ...) {
+print.process_model <- function(x, ..., digits = 3) {
+  start_print(..., digits = digits)
+  rates <- function(values) format_rates(values, digits)
   islands <- x$islands
   kind <- if (x$ploidy <= 2) c("haploid", "diploid")[x$ploidy] else paste0(x$ploidy, "-ploid")
   migration <- if (is.null(islands)) {
-    paste(format_rates(leaving_rates(x$migration)), "of a population's genes are immigrants")
+    paste(rates(leaving_rates(x$migration)), "of a population's genes are immigrants")
   } else {
-    paste(format_rates(islands$m_within), "within regions,", format_rates(islands$m_among), "among")
+    paste(rates(islands$m_within), "within regions,", rates(islands$m_among), "among")
   }
   writeLines(c(
     describe_model(x),
     paste("  Size:     ", format_span(x$size), kind, "individuals"),
     paste("  Migration:", migration),
     paste0("  Mutation:  ", length(x$alleles), " alleles, at a rate of ",
-           format_rates(leaving_rates(x$mutation)))
+           rates(leaving_rates(x$mutation)))
   ))
   invisible(x)
 }
 
 #' @export
 as.data.frame.process_model <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
+  check_table_dots(...)
   table <- model_strata(x, environment())
   table$size <- x$size
   table$immigration <- if (is.null(x$islands)) {

@@ -51,8 +51,9 @@ simulate_theta <- function(model, tolerance = 0.01, max_draws = 1e6, seed = NULL
 }
 
 #' @export
-print.simulated_theta <- function(x, ...) {
-  values <- format(vapply(x[c("theta_III", "sd", "efficiency")], format, "", digits = 4))
+print.simulated_theta <- function(x, ..., digits = 4) {
+  start_print(..., digits = digits)
+  values <- format(vapply(x[c("theta_III", "sd", "efficiency")], format, "", digits = digits))
   error <- function(mcse) paste0(" (Monte Carlo error ", format(mcse, digits = 2), ")")
   writeLines(c(
     describe_model(x$model),
@@ -79,6 +80,7 @@ summary.simulated_theta <- function(object, ...) {
 
 #' @export
 as.data.frame.simulated_theta <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
+  check_table_dots(...)
   plain_table(x[setdiff(names(x), c("format", "histogram", "model"))])
 }
 

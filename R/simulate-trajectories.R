@@ -82,7 +82,8 @@ as_start <- function(start, populations, alleles, call) {
 }
 
 #' @export
-print.allele_trajectories <- function(x, ...) {
+print.allele_trajectories <- function(x, ..., digits = 3) {
+  start_print(..., digits = digits)
   shape <- dim(x$frequencies)
   writeLines(c(
     describe_model(x$model),
@@ -92,7 +93,7 @@ print.allele_trajectories <- function(x, ...) {
   ))
   shown <- unique(round(seq(1, shape[3], length.out = 5)))
   table <- summarise_generations(x$frequencies[, , shown, , drop = FALSE], x$generation[shown])
-  print(table, digits = 3, row.names = FALSE)
+  print(table, digits = digits, row.names = FALSE)
   invisible(x)
 }
 
@@ -116,6 +117,7 @@ summarise_generations <- function(frequencies, generation) {
 
 #' @export
 as.data.frame.allele_trajectories <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
+  check_table_dots(...)
   labels <- dimnames(x$frequencies)
   index <- function(margin) c(slice.index(x$frequencies, margin))
   plain_table(c(

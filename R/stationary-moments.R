@@ -209,7 +209,7 @@ summary.stationary_moments <- function(object, ...) {
 
 #' @export
 print.stationary_moments <- function(x, digits = 4, ...) {
-  check_number(digits, 1, 15, whole = TRUE)
+  start_print(..., digits = digits)
   table <- summary(x)
   meanings <- rlang::set_names(moment_meanings, moment_variables)
   shown <- function(values) format(vapply(values, format, "", digits = digits))
@@ -237,9 +237,7 @@ print.stationary_moments <- function(x, digits = 4, ...) {
 as.data.frame.stationary_moments <- function(x, row.names = NULL, optional = FALSE, ..., # nolint
                                              by = c("model", "population", "pair")) {
   call <- environment()
-  # data.frame() passes this one to every method.
-  extra <- list(...)
-  do.call(check_no_dots, c(extra[rlang::names2(extra) != "stringsAsFactors"], call = call))
+  check_table_dots(...)
   if (!is.null(row.names)) {
     abort_fstbayes("{.arg row.names} is not used. Name the second argument {.arg by}.")
   }

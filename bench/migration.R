@@ -45,8 +45,9 @@ dense_objective <- function(fit) {
     leaving[diag(number)] <- leaving[diag(number)] + exp(-utils::tail(parameters, count))
     diag(system) <- leaving
     times <- matrix(solve(system, rep(1, nrow(pairs)), tol = 0)[number], count)
-    turned <- parts$basis %*% (target - times / mean(times[between])) %*% t(parts$basis)
-    squares <- parts$scales[1:2]^2 * c(sum(turned[-count, -count]^2), sum(turned[count, -count]^2))
+    projected <- parts$basis %*% (target - times / mean(times[between])) %*% t(parts$basis)
+    squares <- parts$scales[1:2]^2 * c(sum(projected[-count, -count]^2),
+                                       sum(projected[count, -count]^2))
     sum(squares) / parts$dispersion +
       sum(parts$prior_precision * (parameters - parts$prior_centre)^2)
   }

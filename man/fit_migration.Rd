@@ -46,7 +46,7 @@ otherwise \code{"stepwise"}.}
 default allows for any inbreeding where there are genotypes, and otherwise takes it as 0.}
 
 \item{blocks}{Optionally, each locus's block of linked loci, as a vector named by locus. The
-default comes from the loci's positions.}
+default is that of a fit, or else comes from the loci's positions.}
 
 \item{ploidy}{Gene copies in a migrant. The default is that of the data.}
 
@@ -78,8 +78,8 @@ size. Both are shrunk towards common values, as far as the data support. The lar
 neighbours receives more migrants.
 \item \code{"stepping_stone"}: one rate for all links, and equal sizes.
 \item \code{"directional"}: as \code{"links"}, with a rate for each direction. Unequal sizes can mimic unequal
-rates, and the printed fit says on which links the two can be told apart. Elsewhere a steady
-one-way flow, as down a river, is underestimated, and by more than the intervals allow.
+rates, and the printed fit says on which links the two can be told apart. Elsewhere the
+intervals are wide. Rare alleles tell most about direction, so do not filter them out.
 \item \code{"islands"}: the model of \code{\link[=island_model]{island_model()}}, with a rate for each level of \code{strata} and equal
 sizes. A level's migrants come equally from all the populations that differ at that level.
 }
@@ -100,10 +100,11 @@ intervals widen with the departure. A model with many parameters for few populat
 split, so passing this check does not prove an equilibrium.
 
 The posterior is a normal approximation for the logs of the rates, with Student's tails where
-loci are few. Its spread comes from independent blocks of loci. For SNPs the expectations are
-conditional on the panel's spectrum of minor allele frequencies, so a filter on those needs no
-argument. That step simulates genealogies, and is the only use of \code{seed}. \code{vignette("migration")}
-has examples, and \code{vignette("models")} the mathematics.
+loci are few. Its spread comes from independent blocks of loci. Where populations hardly differ,
+the data bound \eqn{Nm} only from below, and the interval is skewed to match. For SNPs the
+expectations allow for any lack of rare alleles in the panel, so a filter on their frequency
+needs no argument. That step simulates genealogies, and is the only use of \code{seed}.
+\code{vignette("migration")} has examples, and \code{vignette("models")} the mathematics.
 }
 
 \examples{

@@ -35,7 +35,7 @@ dimensions, pairs at the same place have no logarithm and are left out.}
 default allows for any inbreeding where there are genotypes, and otherwise takes it as 0.}
 
 \item{blocks}{Optionally, each locus's block of linked loci, as a vector named by locus. The
-default comes from the loci's positions.}
+default is that of a fit, or else comes from the loci's positions.}
 
 \item{prob}{The probability that each equal-tailed interval holds.}
 

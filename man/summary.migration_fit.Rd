@@ -12,7 +12,14 @@
   ...
 )
 
-\method{as.data.frame}{migration_fit}(x, row.names = NULL, optional = FALSE, ...)
+\method{as.data.frame}{migration_fit}(
+  x,
+  row.names = NULL,
+  optional = FALSE,
+  ...,
+  by = "link",
+  prob = x$prob
+)
 }
 \arguments{
 \item{object, x}{A result of \code{\link[=fit_migration]{fit_migration()}}.}
@@ -32,9 +39,7 @@ population receives from all that differ from it at that level. For microsatelli
 
 \item{prob}{The probability that each equal-tailed interval holds. The default is the fit's.}
 
-\item{...}{For \code{as.data.frame()}, the arguments of \code{summary()}.}
-
-\item{row.names, optional}{Not used.}
+\item{row.names, optional, ...}{Not used.}
 }
 \value{
 A data frame. Estimates have a posterior \code{mean}, \code{lower} and \code{upper}.

@@ -1,5 +1,8 @@
-# The coalescent designs of validation/migration.R, and data drawn from them with msprime.
-# FSTBAYES_PYTHON names a Python that has msprime, and FSTBAYES_CACHE a folder to keep its output.
+# The coalescent designs of validation/migration.R, and data drawn from them by msprime and by
+# genealogies.c. FSTBAYES_PYTHON names a Python that has msprime, and FSTBAYES_CACHE a folder that
+# keeps the simulations.
+
+cache <- Sys.getenv("FSTBAYES_CACHE", tempdir())
 
 reference_size <- 1000
 
@@ -52,13 +55,13 @@ designs <- list(
   even = linked_design(1:5, 2:6, 2),
   tree = tree_design(),
   river = linked_design(1:5, 2:6, 3, back = 0.75),
-  gap = grid_design(replace(rep(1, 24), 5, 1 / 8))
+  gap = grid_design(replace(rep(1, 24), 5, 1 / 8)),
+  against = linked_design(1:5, 2:6, 2, sizes = c(0.5, 0.7, 1, 1, 1.4, 2), back = 1)
 )
 
 # The rows that migration.py writes for a design.
 coalescent_rows <- function(name, markers, diploids, trees, mutation) {
   design <- designs[[name]]
-  cache <- Sys.getenv("FSTBAYES_CACHE", tempdir())
   file <- file.path(cache, paste0(name, "-", markers, ".bin"))
   if (!file.exists(file)) {
     settings <- c(design[intersect(c("sizes", "migration", "splits"), names(design))], list(
@@ -75,13 +78,30 @@ coalescent_rows <- function(name, markers, diploids, trees, mutation) {
   matrix(as.integer(readBin(file, "raw", file.size(file))), ncol = columns, byrow = TRUE)
 }
 
-# Over 400,000 SNPs of 10 diploids a population, from 10,000 genealogies and in random order, so
-# that a run of 5,000 is nearly unlinked. The row names keep the order of the genealogies.
+# Over 400,000 SNPs of 10 diploids a population, in the order of their 10,000 genealogies.
 snp_pool <- function(name) {
   total <- if (name == "tree") reference_size * 2 else sum(designs[[name]]$sizes)
-  pool <- coalescent_rows(name, "snps", 10, 10000, 3 / total)
-  rownames(pool) <- seq_len(nrow(pool))
-  withr::with_seed(1, pool[sample(nrow(pool)), ])
+  coalescent_rows(name, "snps", 10, 10000, 3 / total)
+}
+
+# One run's 5,000 SNPs of 10 diploids a population, nearly each from a genealogy of its own.
+unlinked_snps <- function(name, run, filtered) {
+  design <- designs[[name]]
+  file <- file.path(cache, paste0(name, "-", run, ".rds"))
+  if (!file.exists(file)) {
+    if (!is.loaded("unlinked_snps")) {
+      file.copy("validation/genealogies.c", source <- tempfile(fileext = ".c"))
+      tools::Rcmd(c("SHLIB", source), stdout = FALSE)
+      dyn.load(sub("[.]c$", .Platform$dynlib.ext, source))
+    }
+    populations <- length(design$sizes)
+    snps <- withr::with_seed(1000 * match(name, names(designs)) + run, {
+      .C("unlinked_snps", populations, design$sizes, t(design$migration), 5000L,
+         array(0L, c(populations, 5000, 2)))[[5]]
+    })
+    saveRDS(snps, file, compress = FALSE)
+  }
+  t(readRDS(file)[, , 1 + filtered])
 }
 
 # 1,000 stepwise microsatellites of 30 diploids a population, with 4 N v = 10 over all populations.
@@ -89,13 +109,13 @@ microsatellite_pool <- function(name) {
   coalescent_rows(name, "microsatellites", 30, 1000, 2.5 / sum(designs[[name]]$sizes))
 }
 
-snp_counts <- function(name, derived) {
+snp_counts <- function(name, derived, position = NA_real_) {
   loci <- nrow(derived)
-  position <- as.double(rownames(derived))
   counts <- t(rbind(derived, 20L - derived)[c(rbind(seq_len(loci), loci + seq_len(loci))), ])
   fstbayes:::new_allele_counts(
     designs[[name]]$strata,
-    list(locus = paste0("L", seq_len(loci)), alleles = rep(2, loci), position = position),
+    list(locus = paste0("L", seq_len(loci)), alleles = rep(2, loci),
+         position = rep_len(as.double(position), loci)),
     rep(c("A", "G"), loci), counts
   )
 }

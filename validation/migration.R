@@ -1,36 +1,48 @@
-# fit_migration() and isolation_by_distance() on msprime's data, which their code did not make.
-# Usage: migration.R [RUNS]. Needs jsonlite, and a Python with msprime.
+# fit_migration() and isolation_by_distance() on coalescent data, which their code did not make.
+# Usage: migration.R [RUNS]. Needs jsonlite, a C compiler, and a Python with msprime.
 library(fstbayes)
 source("bench/tools.R")
 source("validation/migration-designs.R")
 runs <- replicates_asked(50)
 
-# Runs share no locus while the pool lasts, but they do share its genealogies and so its own
-# sampling error. Runs that are `apart` take their SNPs from 200 genealogies of their own.
-panels <- function(name, kind, apart = FALSE) {
+# A function that gives each run's counts. On the grids and the tree, the runs take different SNPs
+# from one pool of msprime's genealogies, and so share that pool's sampling error.
+panels <- function(name, kind) {
+  filtered <- kind == "SNPs above 5%"
   if (kind == "microsatellites") {
     pool <- microsatellite_pool(name)
     return(function(run) microsatellite_counts(name, pool[20 * (run - 1) + 1:20, ]))
   }
+  if (kind == "linked SNPs") {
+    return(linked_panels(name))
+  }
+  if (!name %in% c("grid", "gap", "tree")) {
+    return(function(run) snp_counts(name, unlinked_snps(name, run, filtered)))
+  }
   pool <- snp_pool(name)
-  if (kind == "SNPs above 5%") {
-    pool <- pool[abs(rowMeans(pool) / 20 - 0.5) < 0.45, ]
-  }
-  if (apart) {
-    part <- ceiling(50 * rank(as.double(rownames(pool))) / nrow(pool))
-    return(function(run) snp_counts(name, utils::head(pool[part == run, ], 5000)))
-  }
-  function(run) snp_counts(name, pool[(5000 * (run - 1) + 0:4999) %% nrow(pool) + 1, ])
+  kept <- withr::with_seed(1, sample(which(!filtered | abs(rowMeans(pool) / 20 - 0.5) < 0.45)))
+  function(run) snp_counts(name, pool[kept[(5000 * (run - 1) + 0:4999) %% length(kept) + 1], ])
 }
 
-fit_design <- function(counts, name, run, model = NULL) {
+# Each run has 5,000 SNPs from 200 genealogies of its own, in their order along one chromosome.
+linked_panels <- function(name) {
+  pool <- snp_pool(name)
+  part <- ceiling(50 * seq_len(nrow(pool)) / nrow(pool))
+  function(run) {
+    rows <- withr::with_seed(run, sort(sample(which(part == run), 5000)))
+    snp_counts(name, pool[rows, ], rows)
+  }
+}
+
+fit_design <- function(counts, name, run, model = NULL, ...) {
   suppressWarnings(classes = "fstbayes_warning_misfit", {
-    fit_migration(counts, links = designs[[name]]$links, model = model, seed = run, threads = 1)
+    fit_migration(counts, links = designs[[name]]$links, model = model, ..., seed = run,
+                  threads = 1)
   })
 }
 
-fits_of <- function(name, kind, model = NULL, apart = FALSE) {
-  panel <- panels(name, kind, apart)
+fits_of <- function(name, kind, model = NULL) {
+  panel <- panels(name, kind)
   lapply(seq_len(runs), function(run) fit_design(panel(run), name, run, model))
 }
 
@@ -65,15 +77,36 @@ judge_rates <- function(fits, name, kind, label = name) {
           at_most = 0.1)
 }
 
+# The two simulators are compared on the mean frequencies, heterozygosities and share of singletons.
+# The errors are those of 50 batches of genealogies from each.
+for (name in c("islands", "river")) {
+  features <- function(snps) {
+    c(colMeans(snps), colMeans(snps * (20 - snps)), colMeans((snps - rowMeans(snps))^2),
+      mean(rowSums(snps) == 1))
+  }
+  pool <- snp_pool(name)
+  part <- ceiling(50 * seq_len(nrow(pool)) / nrow(pool))
+  theirs <- sapply(1:50, function(batch) features(pool[part == batch, ]))
+  ours <- sapply(seq_len(runs), function(run) features(unlinked_snps(name, run, FALSE)))
+  errors <- sqrt(apply(theirs, 1, stats::var) / 50 + apply(ours, 1, stats::var) / runs)
+  verdict(paste0(name, ": genealogies.c against msprime, largest z"),
+          max(abs(rowMeans(ours) - rowMeans(theirs)) / errors), at_most = 3.5)
+}
+
 kinds <- c("SNPs", "SNPs above 5%", "microsatellites")
 for (name in c("line", "ring", "grid", "unequal", "islands")) {
   for (kind in kinds) {
     judge_rates(fits_of(name, kind), name, kind)
   }
 }
-for (kind in kinds[1:2]) {
-  judge_rates(fits_of("islands", kind, apart = TRUE), "islands", kind, "islands, runs apart")
-}
+judge_rates(fits_of("islands", "linked SNPs"), "islands", "linked SNPs")
+panel <- panels("islands", "linked SNPs")
+verdict("islands, linked SNPs in five stated blocks: flagged as no equilibrium",
+        share_of(seq_len(runs), function(run) {
+          counts <- panel(run)
+          blocks <- stats::setNames(rep(1:5, each = 1000), counts$loci$locus)
+          flagged(fit_design(counts, "islands", run, blocks = blocks))
+        }), at_most = 0.1)
 for (kind in kinds) {
   judge_rates(fits_of("grid", kind, "stepping_stone"), "grid", kind, "grid with one rate")
 }
@@ -84,19 +117,39 @@ for (name in c("even", "gap")) {
 preferred <- function(name, kind = "SNPs") {
   models <- lapply(c("stepping_stone", "links", "directional"), fits_of, name = name, kind = kind)
   choice <- function(...) with(compare_migration(...), model[preferred])
-  list(choices = unlist(do.call(Map, c(choice, models))), directional = models[[3]])
+  unlist(do.call(Map, c(choice, models)))
 }
 for (kind in kinds[1:2]) {
   verdict(paste0("unequal, ", kind, ": the directional model is preferred"),
-          mean(preferred("unequal", kind)$choices == "directional"), at_most = 0.1)
+          mean(preferred("unequal", kind) == "directional"), at_most = 0.1)
 }
 verdict("equal rates and sizes: one rate is preferred",
-        mean(preferred("even")$choices == "stepping_stone"), at_least = 0.9)
-river <- preferred("river")
-verdict("river: the directional model is preferred", mean(river$choices == "directional"))
-table <- do.call(rbind, lapply(river$directional, with_truth, "river"))
-verdict("river: coverage under the directional model",
-        mean(table$lower <= table$truth & table$truth <= table$upper), at_least = 0.85)
+        mean(preferred("even") == "stepping_stone"), at_least = 0.9)
+verdict("river: the directional model is preferred", mean(preferred("river") == "directional"))
+for (name in c("river", "against")) {
+  for (kind in kinds[1:2]) {
+    table <- do.call(rbind, lapply(fits_of(name, kind, "directional"), with_truth, name))
+    what <- paste0(name, ", ", kind, ", directional model: ")
+    verdict(paste0(what, "coverage"), mean(table$lower <= table$truth & table$truth <= table$upper),
+            at_least = if (kind == "SNPs") 0.9 else 0.85)
+    verdict(paste0(what, "median of upper over lower"), stats::median(table$upper / table$lower))
+  }
+}
+
+# Six islands whose F_ST is about one standard error, or a hundredth of one.
+for (migrants in c(250, 25000)) {
+  fst <- 1 / (1 + 4 * migrants * 6 / 5)
+  limits <- sapply(seq_len(runs), function(run) {
+    set.seed(run)
+    p <- stats::runif(1000, 0.05, 0.95)
+    p <- stats::rbeta(6000, p * (1 / fst - 1), (1 - p) * (1 / fst - 1))
+    counts <- snp_counts("even", matrix(stats::rbinom(6000, 20, p), 1000))
+    unlist(summary(fit_migration(counts, seed = run, threads = 1), "model")[c("lower", "upper")])
+  })
+  what <- paste0("islands with Nm = ", migrants, ", 1,000 SNPs: ")
+  verdict(paste0(what, "the lower limit holds"), mean(limits[1, ] <= migrants), at_least = 0.9)
+  verdict(paste0(what, "median lower limit"), stats::median(limits[1, ]))
+}
 
 for (model in c("stepping_stone", "links")) {
   verdict(paste("tree without migration: flagged under", model),

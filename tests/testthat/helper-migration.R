@@ -22,5 +22,5 @@ fit_line <- function(study, ..., seed = 1, threads = 2) {
 # Each estimate's distance from the model's Nm, in standard errors.
 migrant_scores <- function(fit, model) {
   truth <- (model$size * model$migration)[cbind(fit$flows$to, fit$flows$from)]
-  (fit$flows$centre - log(truth)) / fit$flows$scale
+  (fit$flows$centre - log(truth)) / fit$flows$below
 }

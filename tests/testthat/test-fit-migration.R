@@ -5,7 +5,7 @@ barred_fit <- fit_line(barred_study)
 
 test_that("the rates and the barrier of a line are found", {
   expect_lt(max(abs(migrant_scores(barred_fit, barred))), 3.3)
-  expect_lt(max(barred_fit$flows$scale), 0.2)
+  expect_lt(max(barred_fit$flows$below), 0.2)
   table <- summary(barred_fit)
   expect_named(table, c("from", "to", "mean", "lower", "upper", "barrier"))
   expect_identical(table$barrier > 0.95, rep(1:5 == 3, each = 2))
@@ -33,6 +33,13 @@ test_that("the larger neighbour receives more, and direction is not invented", {
   expect_refusal(compare_migration(fits[[1]]), "At least two")
 })
 
+test_that("a one-way flow is covered", {
+  model <- line_model(rep(0.015, 4), rep(0.00375, 4))
+  fit <- fit_line(snp_study(model, 4000), model = "directional")
+  expect_lt(mean(migrant_scores(fit, model)^2), 2)
+  expect_gt(mean(fit$directions$centre), 0.5)
+})
+
 test_that("a filter on minor allele frequency does not lower Nm", {
   skip_on_cran()
   model <- line_model(rep(0.005, 3))
@@ -42,7 +49,7 @@ test_that("a filter on minor allele frequency does not lower Nm", {
   expect_lt(abs(migrant_scores(fit, model)[1]), 3.3)
   # The filter raised F_ST by several standard errors.
   exact <- as.data.frame(stationary_moments(model), by = "pair")$theta_II_star
-  expect_gt(log(mean(summary(fit, "pair")$observed / exact)), 4 * fit$flows$scale[1])
+  expect_gt(log(mean(summary(fit, "pair")$observed / exact)), 4 * fit$flows$below[1])
 })
 
 test_that("islands in unequal regions are fitted from microsatellites, and become a model", {
@@ -66,7 +73,7 @@ test_that("haploid migrants carry one gene copy", {
   fit <- fit_line(simulate(model, 200, seed = 1), mutation = "infinite_alleles",
                   model = "stepping_stone")
   expect_lt(abs(migrant_scores(fit, model)[1]), 3.3)
-  expect_lt(fit$flows$scale[1], 0.1)
+  expect_lt(fit$flows$below[1], 0.1)
 })
 
 test_that("populations that split without migration are flagged", {
@@ -85,26 +92,30 @@ test_that("linked loci and missing data are allowed for", {
   copies <- do.call(rbind, lapply(1:9, function(copy) transform(table, locus = paste(locus, copy))))
   blocks <- rlang::set_names(sub(" .*", "", unique(copies$locus)), unique(copies$locus))
   repeated <- fit_line(allele_counts(copies, ~population), blocks = blocks)
-  expect_equal(repeated$flows$scale, single$flows$scale, tolerance = 0.1)
+  expect_equal(repeated$flows$below, single$flows$below, tolerance = 0.1)
 
   withr::local_seed(1)
   table <- as.data.frame(barred_study)
   cell <- interaction(table$population, table$locus)
   gappy <- fit_line(allele_counts(table[stats::runif(nlevels(cell))[cell] > 0.2, ], ~population))
   expect_lt(max(abs(migrant_scores(gappy, barred))), 3.3)
-  expect_lt(max(gappy$flows$scale / barred_fit$flows$scale), 1.6)
+  expect_lt(max(gappy$flows$below / barred_fit$flows$below), 1.6)
 })
 
 test_that("one seed gives one fit, whatever the threads and the order of the links", {
   links <- rlang::set_names(line_links(6)[5:1, 2:1], c("From", "To"))
   expect_identical(fit_migration(barred_study, links = links, seed = 1, threads = 1), barred_fit)
   other <- fit_line(barred_study, seed = 2)
-  expect_lt(max(abs(other$flows$centre - barred_fit$flows$centre) / other$flows$scale), 0.5)
+  expect_lt(max(abs(other$flows$centre - barred_fit$flows$centre) / other$flows$below), 0.5)
 })
 
 test_that("extreme data give bounds and no failure", {
   mixed <- snp_study(island_model(1, 4, 100, m_within = 0.75, mutation = 1e-4), 300)
-  expect_gt(min(exp(fit_line(mixed)$flows$centre)), 20)
+  expect_gt(min(summary(fit_line(mixed))$lower), 2)
+  # The lower limit is the Nm whose F_ST, 1 / (1 + 16 Nm / 3), is about two errors above the data's.
+  fst <- summary(weir_cockerham(mixed, seed = 1))[1, ]
+  bound <- 1 / (1 + 16 / 3 * summary(fit_migration(mixed, seed = 1, threads = 2), "model")$lower)
+  expect_equal(bound / fst$upper, 1, tolerance = 0.5)
   pair <- fit_line(subset(barred_study, populations = c("P1", "P2")))
   expect_true(is.na(pair$check$p_value) && anyNA(summary(pair)$barrier))
   expect_output(print(pair), "none is possible")

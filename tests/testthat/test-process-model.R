@@ -79,7 +79,8 @@ test_that("island parameters are checked", {
 
 test_that("a model prints and plots", {
   model <- island_model(2, 3, 1500, 0.04, 0.01, 1e-9, ploidy = 1)
-  expect_output(print(model), "2 regions of 3 populations.*1,500 haploid.*1e-09")
+  expect_snapshot(model)
+  expect_snapshot(print(migration_model(stepping_stone(3, 1 / 7), c(20, 30, 40), 1e-3), digits = 2))
   expect_equal(plot(model)$data$value[1:4], c(NA, 0.02, 0.02, 0.01 / 3))
 })
 

@@ -105,7 +105,7 @@ test_that("simulate_theta() agrees with Table 3 and with independent loci", {
 test_that("simulations print, summarise and plot", {
   model <- island_model(2, 2, 20, 0.04, 0.01, 1e-3)
   paths <- simulate_trajectories(model, 30, 2, start = cbind(c(0, 0, 1, 1)), seed = 1)
-  expect_output(print(paths), "2 loci over 30 generations")
+  expect_snapshot(print(paths, digits = 2))
   expect_equal(unlist(summary(paths)[1, ]),
                c(generation = 0, heterozygosity = 0, polymorphic = 1, theta_II = 1))
   long <- subset(as.data.frame(paths), locus == "L2" & population == "R2P1" & allele == "A2")
@@ -113,7 +113,8 @@ test_that("simulations print, summarise and plot", {
   expect_identical(plot(paths, "A2", loci = 2)$data$frequency, c(paths$frequencies[, 2, , 2]))
 
   theta <- simulate_theta(model, 0.05, seed = 1)
-  expect_output(print(theta), "theta_III.*Monte Carlo error")
+  expect_snapshot(print(theta, digits = 1),
+                  transform = function(lines) gsub("error [0-9.e-]+", "error ...", lines))
   expect_identical(summary(theta)$mean[1], as.data.frame(theta)$theta_III)
   bars <- plot(theta)$data
   expect_equal(weighted.mean(bars$theta, bars$density), theta$theta_III, tolerance = 0.03)

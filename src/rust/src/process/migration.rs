@@ -43,8 +43,9 @@ fn markers_from_r(settings: &Fields) -> Result<Markers> {
 }
 
 fn estimates_to_r(estimates: &[LogEstimate]) -> Robj {
-    let column = |at: usize| estimates.iter().map(|estimate| estimate[at]).collect_robj();
-    list!(centre = column(0), scale = column(1)).into()
+    let column = |field: fn(&LogEstimate) -> f64| estimates.iter().map(field).collect_robj();
+    list!(centre = column(|x| x.centre), below = column(|x| x.below), above = column(|x| x.above))
+        .into()
 }
 
 fn fit_to_r(fit: Fit) -> List {

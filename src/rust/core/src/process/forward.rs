@@ -3,10 +3,10 @@
 
 use ndarray::Array1;
 
-use super::Model;
 use super::binomial::{Drift, exponential, hazard, uniform};
 use super::choice::{Choice, nonzero};
 use super::migration::{Mixer, add_scaled};
+use super::model::Model;
 use crate::kernels::Stream;
 use crate::{Monitor, Result};
 

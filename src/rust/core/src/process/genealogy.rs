@@ -8,10 +8,10 @@
 
 use rand::RngExt;
 
-use super::Model;
 use super::binomial::{exponential, hazard, uniform};
 use super::choice::Choice;
 use super::migration::Mover;
+use super::model::Model;
 use crate::kernels::Stream;
 use crate::{Monitor, Result};
 

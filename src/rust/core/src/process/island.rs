@@ -1,8 +1,16 @@
 //! The hierarchical island model and its closed forms (Song, Dey and Holsinger 2006).
 
-use ndarray::array;
+use ndarray::{Array2, array};
 
-use super::moments::Identity;
+/// Covariances summed over alleles, as shares of Σ u(1 − u): `common` + `deviation`.
+pub struct Identity {
+    /// The mean over all pairs of populations.
+    pub common: f64,
+    /// 1 − `common`, to full relative accuracy.
+    pub diversity: f64,
+    /// P × P, or the three rows of [`Islands::identity`].
+    pub deviation: Array2<f64>,
+}
 
 /// `regions` regions of `populations` populations each, numbered region by region.
 #[derive(Clone, Copy, Debug)]

@@ -3,9 +3,9 @@
 use ndarray::Array2;
 use rand::RngExt;
 
-use super::Islands;
 use super::binomial::uniform;
 use super::choice::{Choice, nonzero};
+use super::island::Islands;
 use super::linear::stochastic;
 use crate::kernels::Stream;
 use crate::{Error, Result};

@@ -3,7 +3,7 @@
 
 use ndarray::{Array1, Array2, Axis, array, s};
 
-use super::Mutation;
+use super::mutation::Mutation;
 use crate::kernels::matrix::Eigen;
 use crate::{Monitor, Result};
 

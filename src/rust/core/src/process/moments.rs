@@ -16,26 +16,18 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, Zip, array, azip, s}
 use rayon::prelude::*;
 
 use super::gmres::{gmres, norm};
+use super::island::Identity;
 use super::linear::{Lu, largest};
+use super::migration::Migration;
+use super::model::Model;
 use super::modes::{Mode, modes};
 use super::stein::{
     Centred, MigrationPowers, Stein, lost_to_mutation, mutation_powers, sandwich, transform,
 };
-use super::{Migration, Model};
 use crate::{Error, Monitor, Result};
 
 const MOST_BYTES: f64 = 4e9;
 const KRYLOV_STEPS: usize = 300;
-
-/// Covariances summed over alleles, as shares of Σ u(1 − u): `common` + `deviation`.
-pub struct Identity {
-    /// The mean over all pairs of populations.
-    pub common: f64,
-    /// 1 − `common`, to full relative accuracy.
-    pub diversity: f64,
-    /// P × P, or the three rows of [`super::Islands::identity`].
-    pub deviation: Array2<f64>,
-}
 
 /// Σ is the sum over terms of `covariance` ⊗ (`loadings` `loadings`′).
 pub struct Term {

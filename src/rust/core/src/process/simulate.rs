@@ -3,9 +3,9 @@
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
-use super::Model;
 use super::forward::{Forward, Locus};
 use super::genealogy::Backward;
+use super::model::Model;
 use crate::kernels::{Stream, stream};
 use crate::{Error, Monitor, Result};
 
@@ -93,7 +93,8 @@ impl<'a> Starter<'a> {
         if !self.traced {
             return self.backward.horizon;
         }
-        (4 * self.copies.iter().sum::<usize>() / self.copies.len()) as u64
+        (4 * self.copies.iter().sum::<usize>() / (self.copies.len() * (self.model.alleles() - 1)))
+            as u64
     }
 
     pub fn start(&self, rng: &mut Stream, monitor: &Monitor) -> Result<Locus<'_>> {

@@ -6,7 +6,7 @@
 
 use rayon::prelude::*;
 
-use super::Model;
+use super::model::Model;
 use super::simulate::Starter;
 use crate::kernels::stream;
 use crate::{Monitor, Result};

@@ -28,7 +28,7 @@ pub struct Survey {
 /// it is unknown.
 #[derive(Clone, Default)]
 pub struct Units {
-    per_locus: usize,
+    pub per_locus: usize,
     /// Alleles × units. A higher unit's frequency is the mean of its parts'.
     pub frequency: Vec<f64>,
     pub copies: Vec<f64>,

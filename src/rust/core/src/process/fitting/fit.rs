@@ -69,8 +69,11 @@ pub fn fit_migration(
     let mut converged = false;
     for (stage, (effort, tolerance)) in STAGES.into_iter().enumerate() {
         if stage > 0 && !mutates {
-            let effect =
+            let mut effect =
                 spectrum_effect(&search.expected, &observed, (effort, settings.seed), monitor)?;
+            if network.roles.contains(&Role::Direction) {
+                effect.add_errors_of_place(&search.expected);
+            }
             search.observed = observed.with_errors(effect.errors.view());
             search.effect = effect.shift;
         }
@@ -83,8 +86,14 @@ pub fn fit_migration(
     let fitted = &search.expected.moments + &search.effect;
     let moved = product(moves.slice(s![..blocks.len(), ..]), derivatives.view(), monitor)?;
     let level = if mutates { fitted[fitted.len() - 1].exp() } else { observed.heterozygosity() };
+    // What the model fails to explain grows with the drift, and so counts as drift.
+    let drift = |at| {
+        let share = local.metric.drift_share(search.expected.moments.view(), derivatives.row(at));
+        1.0 - (1.0 - share) / local.dispersion()
+    };
+    let drift: Vec<_> = network.with_role(Role::Common).into_iter().map(drift).collect();
     Ok(Fit {
-        rates: Rates::new(&network, search.parameters.view(), &spread),
+        rates: Rates::new(&network, search.parameters.view(), &spread, &drift),
         observed: &square(observed.moments.view()) * observed.heterozygosity(),
         expected: &square(fitted.view()) * level,
         spectrum_effect: &square(search.effect.view()) * level,

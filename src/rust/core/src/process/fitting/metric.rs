@@ -74,16 +74,25 @@ impl Metric {
 
     /// Moments, or changes in them, as entries that have about unit variance and no correlation.
     pub fn whiten(&self, moments: ArrayView1<f64>) -> Array1<f64> {
-        let turned = self.basis.dot(&square(moments)).dot(&self.basis.t());
+        let projected = self.basis.dot(&square(moments)).dot(&self.basis.t());
         let (contrasts, [products, differences, level]) = (self.basis.nrows() - 1, self.scales);
         let mut entries = Vec::with_capacity(self.parts()[2].end);
         for row in 0..contrasts {
-            entries.extend((0..row).map(|column| SQRT_2 * products * turned[[row, column]]));
-            entries.push(products * turned[[row, row]]);
+            entries.extend((0..row).map(|column| SQRT_2 * products * projected[[row, column]]));
+            entries.push(products * projected[[row, row]]);
         }
-        entries.extend((0..contrasts).map(|column| differences * turned[[contrasts, column]]));
+        entries.extend((0..contrasts).map(|column| differences * projected[[contrasts, column]]));
         entries.push(level * moments[moments.len() - 1]);
         entries.into()
+    }
+
+    /// The share of drift in the contrasts' variance, from the `derivative` of the `moments` by a log
+    /// rate. It is the variance's elasticity along the contrasts that respond, over 1 − F_ST.
+    pub fn drift_share(&self, moments: ArrayView1<f64>, derivative: ArrayView1<f64>) -> f64 {
+        let contrasts = self.basis.slice(s![..-1, ..]);
+        let elasticities = contrasts.dot(&square(derivative)).dot(&contrasts.t());
+        let within = square(moments).diag().mean().unwrap_or(1.0);
+        (elasticities.pow2().sum() / elasticities.diag().sum().abs() / within).clamp(1e-6, 1.0)
     }
 
     pub fn whiten_rows(&self, rows: ArrayView2<f64>) -> Array2<f64> {

@@ -11,6 +11,7 @@ mod observed;
 mod prior;
 mod propagator;
 mod rates;
+mod skew;
 mod spectrum;
 
 #[cfg(test)]
@@ -20,4 +21,4 @@ pub use distance::{Regression, regress_on_distance};
 pub use expected::Markers;
 pub use fit::{Fit, Settings, fit_migration};
 pub use network::Layout;
-pub use rates::LogEstimate;
+pub use skew::LogEstimate;

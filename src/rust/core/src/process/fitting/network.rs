@@ -57,10 +57,14 @@ impl Form {
         self.constant + self.terms.iter().map(|&(at, factor)| factor * parameters[at]).sum::<f64>()
     }
 
-    pub fn variance(&self, covariance: ArrayView2<f64>) -> f64 {
+    pub fn covariance(&self, other: &Self, covariance: ArrayView2<f64>) -> f64 {
         let row =
-            |&(at, factor): &(usize, f64)| factor * (self.at(covariance.row(at)) - self.constant);
-        self.terms.iter().map(row).sum::<f64>().max(0.0)
+            |&(at, factor): &(usize, f64)| factor * (other.at(covariance.row(at)) - other.constant);
+        self.terms.iter().map(row).sum()
+    }
+
+    pub fn variance(&self, covariance: ArrayView2<f64>) -> f64 {
+        self.covariance(self, covariance).max(0.0)
     }
 }
 
@@ -70,6 +74,8 @@ pub struct Flow {
     pub from: usize,
     pub to: usize,
     pub log_rate: Form,
+    /// The common rate in it. Those are the first parameters.
+    pub common: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -113,7 +119,7 @@ impl Network {
                 let sources: Vec<_> = (0..self.populations).filter(parts_here).collect();
                 let constant = -(sources.len() as f64).ln();
                 let log_rate = Form { constant, terms: vec![(parameter, 1.0)] };
-                let flow = |from| Flow { from, to, log_rate: log_rate.clone() };
+                let flow = |from| Flow { from, to, log_rate: log_rate.clone(), common: parameter };
                 self.flows.extend(sources.into_iter().map(flow));
             }
             if self.flows.len() > before {
@@ -129,7 +135,7 @@ impl Network {
             let own: Vec<_> = own.iter().map(|&role| self.add_parameter(role)).collect();
             for (from, to, direction) in [(first, second, 0.5), (second, first, -0.5)] {
                 let terms = own.iter().copied().zip([1.0, direction]).chain([(common, 1.0)]);
-                self.flows.push(Flow { from, to, log_rate: Form::of(terms) });
+                self.flows.push(Flow { from, to, log_rate: Form::of(terms), common });
             }
         }
         if !own.is_empty() {

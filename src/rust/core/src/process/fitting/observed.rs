@@ -28,12 +28,13 @@ pub struct Observed {
     pub spectrum: Vec<[f64; 2]>,
 }
 
-/// The locus's level, if two populations inform it.
+/// The level of the locus whose units begin at `first`, if two populations inform it.
 #[inline(always)]
-fn level(units: &Units) -> Option<f64> {
+fn level(units: &Units, first: usize) -> Option<f64> {
+    let used = &units.known[first..first + units.per_locus];
     let total =
-        |values: &[f64]| values.iter().zip(&units.known).map(|(x, used)| x * used).sum::<f64>();
-    let known: f64 = units.known.iter().sum();
+        |values: &[f64]| values[first..].iter().zip(used).map(|(x, used)| x * used).sum::<f64>();
+    let known: f64 = used.iter().sum();
     let alike = units.alleles().map(|shares| total(shares).powi(2)).sum::<f64>();
     let level = 1.0 - (alike - known + total(&units.gross)) / (known * (known - 1.0));
     (known > 1.0).then_some(if level > 1e-12 { level } else { 0.0 })
@@ -45,10 +46,12 @@ struct Between;
 impl PairTerms<3, 2> for Between {
     #[inline(always)]
     fn features(units: &Units, [used, within, levels]: [&mut [f64]; 3]) {
-        let level = level(units).unwrap_or(0.0);
         used.copy_from_slice(&units.known);
         within.copy_from_slice(&units.within);
-        levels.iter_mut().zip(&units.known).for_each(|(own, known)| *own = level * known);
+        for first in (0..units.count()).step_by(units.per_locus) {
+            let level = level(units, first).unwrap_or(0.0);
+            (first..first + units.per_locus).for_each(|at| levels[at] = level * units.known[at]);
+        }
     }
 
     #[inline(always)]
@@ -82,7 +85,7 @@ impl Within {
         let mut copies = vec![0.0; populations];
         for &locus in loci {
             let units = reader.comparable(locus, survey.hierarchy.depth() - 1);
-            let Some(level) = level(units) else { continue };
+            let Some(level) = level(units, 0) else { continue };
             informed += 1.0;
             for (at, (sums, copies)) in sums.iter_mut().zip(&mut copies).enumerate() {
                 let (known, same) = (units.known[at], units.same_part[at]);

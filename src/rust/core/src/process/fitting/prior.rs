@@ -15,9 +15,9 @@ const TAIL_FREEDOM: f64 = 4.0;
 /// value also counts as one well-measured member, so that the scale cannot fall to 0.
 const WIDEST_SCALE: f64 = 1.0;
 /// The standard deviation of the log of a common rate, or of the mutation rate.
-const VAGUE: f64 = 3.0;
+pub const VAGUE: f64 = 3.0;
 /// The centre of a common rate: two diploid migrants a generation.
-const USUAL_RATE: f64 = 4.0;
+pub const USUAL_RATE: f64 = 4.0;
 
 #[derive(Clone, Debug)]
 pub struct Prior {
@@ -34,8 +34,8 @@ impl Prior {
                 Role::Common => (USUAL_RATE.ln(), VAGUE),
                 Role::Mutation => (mutation.ln(), VAGUE),
                 Role::Link | Role::Size => (0.0, WIDEST_SCALE),
-                // Each direction has half of it.
-                Role::Direction => (0.0, 2.0 * WIDEST_SCALE),
+                // A river has one direction on every link, which narrower priors would rule out.
+                Role::Direction => (0.0, 4.0 * WIDEST_SCALE),
             })
             .unzip();
         Self {

@@ -3,6 +3,8 @@
 use ndarray::{Array2, ArrayView1, Axis};
 
 use super::network::{Flow, Form, Network, Role};
+use super::skew::LogEstimate;
+use crate::kernels::matrix::Eigen;
 use crate::kernels::stream;
 use crate::statistics::spread::Spread;
 
@@ -10,9 +12,6 @@ use crate::statistics::spread::Spread;
 /// geometric mean. Either alone would also mark a link between large, or small, populations.
 const BARRIER: f64 = 0.5;
 const BARRIER_DRAWS: usize = 4000;
-
-/// The centre and the scale of a quantity's log, which follows Student's t.
-pub type LogEstimate = [f64; 2];
 
 pub struct Rates {
     /// Each flow's source and recipient, and the gene copies that it carries in a generation.
@@ -33,26 +32,49 @@ pub struct Rates {
 }
 
 impl Rates {
-    pub fn new(network: &Network, parameters: ArrayView1<f64>, spread: &Spread) -> Self {
+    /// `drift` is the share of drift in the variance that each common rate governs.
+    pub fn new(
+        network: &Network,
+        parameters: ArrayView1<f64>,
+        spread: &Spread,
+        drift: &[f64],
+    ) -> Self {
+        let covariance = spread.covariance.view();
         let estimate =
-            |form: Form| [form.at(parameters), form.variance(spread.covariance.view()).sqrt()];
+            |form: Form| LogEstimate::symmetric(form.at(parameters), form.variance(covariance));
         let (sizes, mean_size) = (network.log_sizes(), network.mean_of(Role::Size));
-        let mean_link = network.mean_of(Role::Link);
         let each = |role, shift: &Form| -> Vec<_> {
-            let shifted = |at| estimate(Form::of([(at, 1.0)]).plus(1.0, shift));
+            let shifted = |at| Form::of([(at, 1.0)]).plus(1.0, shift);
             network.with_role(role).into_iter().map(shifted).collect()
         };
-        let migrants = |flow: &Flow| estimate(flow.log_rate.clone().plus(1.0, &sizes[flow.to]));
+        let typical = each(Role::Common, &network.mean_of(Role::Link).plus(1.0, &mean_size));
+        let skewed = |(form, &drift): (&Form, &f64)| {
+            LogEstimate::of_common_rate(form.at(parameters), form.variance(covariance), drift)
+        };
+        let common: Vec<_> = typical.iter().zip(drift).map(skewed).collect();
+        // A flow is its regression on its common rate, which is skewed, plus a normal remainder.
+        let migrants = |flow: &Flow| {
+            let form = flow.log_rate.clone().plus(1.0, &sizes[flow.to]);
+            let (typical, common) = (&typical[flow.common], common[flow.common]);
+            let variance = typical.variance(covariance);
+            let slope = form.covariance(typical, covariance) / variance;
+            let rest = (form.variance(covariance) - slope * slope * variance).max(0.0).sqrt();
+            LogEstimate {
+                centre: form.at(parameters) + slope * (common.centre - typical.at(parameters)),
+                below: rest.hypot(slope * common.below),
+                above: rest.hypot(slope * common.above),
+            }
+        };
 
         Self {
             ends: network.flows.iter().map(|flow| [flow.from, flow.to]).collect(),
             migrants: network.flows.iter().map(migrants).collect(),
-            common: each(Role::Common, &mean_link.plus(1.0, &mean_size)),
+            common,
             levels: network.levels.clone(),
             sizes: sizes.iter().map(|size| estimate(size.clone().plus(-1.0, &mean_size))).collect(),
             barriers: barriers(network, parameters, spread),
-            directions: each(Role::Direction, &Form::default()),
-            mutations: each(Role::Mutation, &mean_size),
+            directions: each(Role::Direction, &Form::default()).into_iter().map(estimate).collect(),
+            mutations: each(Role::Mutation, &mean_size).into_iter().map(estimate).collect(),
             freedom: spread.freedom,
         }
     }
@@ -67,13 +89,15 @@ fn barriers(network: &Network, parameters: ArrayView1<f64>, spread: &Spread) -> 
         flows.iter().for_each(|flow| logs[[link, 1, sizes[flow.to]]] = 0.5);
     }
     let total = logs.sum_axis(Axis(0));
+    let standard = Spread { covariance: Array2::eye(2), freedom: spread.freedom };
+    let standard = standard.draws(BARRIER_DRAWS, &mut stream(0, &[]));
     let probability = |own: ndarray::ArrayView2<f64>| {
         let excess: Array2<f64> = &own - (&total - &own) / (links.len() as f64 - 1.0).max(1.0);
         let covariance = excess.dot(&spread.covariance).dot(&excess.t());
-        let draws = Spread { covariance, freedom: spread.freedom }
-            .draws(BARRIER_DRAWS, &mut stream(0, &[]));
-        let draws = draws + excess.dot(&parameters);
-        let low = draws.outer_iter().filter(|draw| draw.iter().all(|&log| log < BARRIER.ln()));
+        let root = Eigen::new(covariance.view()).map(|value| value.max(0.0).sqrt());
+        let (draws, limits) = (root.dot(&standard.t()), BARRIER.ln() - excess.dot(&parameters));
+        let low = draws.row(0).into_iter().zip(draws.row(1));
+        let low = low.filter(|&(&rate, &migrants)| (rate < limits[0]) & (migrants < limits[1]));
         low.count() as f64 / BARRIER_DRAWS as f64
     };
     logs.outer_iter().map(probability).collect()

@@ -1,10 +1,12 @@
 use ndarray::{Array1, Array2, s};
 use rand::RngExt;
 
+use super::coalescent::Coalescent;
 use super::expected::{Expected, Markers, mean_between};
 use super::network::{Demography, Layout, Network};
 use super::observed::Observed;
-use super::spectrum::spectrum_effect;
+use super::skew::LogEstimate;
+use super::spectrum::{isotonic_ratios, spectrum_effect};
 use crate::Monitor;
 use crate::kernels::stream;
 use crate::process::{Migration, Model, Mutation, stationary_moments};
@@ -101,22 +103,60 @@ fn derivatives_agree_with_differences() {
 }
 
 #[test]
-fn a_panel_of_singletons_is_undifferentiated() {
-    // Between samples of one size, a singleton adds as much within populations as between them.
+fn one_mixed_population_has_wattersons_spectrum() {
+    // Branches above i of n copies have the length 2/i, in units of the total size.
+    let rates = 300.0 * (1.0 - Array2::eye(3));
+    let demography = Demography { rates, sizes: Array1::from_elem(3, 1.0 / 3.0), mutation: 0.0 };
+    let coalescent = Coalescent::new(&demography, Array1::from_elem(3, 4.0));
+    let (mut branches, mut rng) = (coalescent.no_branches(), stream(1, &[]));
+    for _ in 0..2000 {
+        coalescent.add_genealogy(&mut branches, &mut rng, &Monitor::default()).unwrap();
+    }
+    // Each of these classes has one number of copies, and a share 2 / (n − 1) of 2 E[T].
+    for class in [0, 2, 3] {
+        let errors = &coalescent.differing(&branches).row(class) / 2000.0 * 11.0 / 4.0 - 1.0;
+        assert!(errors.iter().all(|error| error.abs() < 0.08), "{errors}");
+    }
+}
+
+#[test]
+fn only_a_lack_of_rare_alleles_is_put_down_to_a_filter() {
+    let pairs = [[0.0, 1.0], [3.0, 1.0], [0.0, 0.0], [1.0, 1.0], [5.0, 2.0]];
+    assert_eq!(isotonic_ratios(&pairs), [0.0, 2.0, 2.0, 2.0, 2.5]);
+
     let network = Network::new(&Layout::SteppingStone(ring(4)), 4, false).unwrap();
     let (modes, monitor) = (Markers::InfiniteSites.modes(0.3), Monitor::default());
     let expected =
-        Expected::new(network.demography(Array1::zeros(1).view()), &modes, &monitor).unwrap();
-    let observed = Observed {
-        moments: expected.moments.clone(),
-        influence: Array2::zeros((0, 17)),
-        shares: Array1::zeros(0),
-        same_individual: Array1::from_elem(4, 0.1),
-        copies: Array1::from_elem(4, 10.0),
-        spectrum: vec![[1.0 / 40.0, 1e-5]; 100_000],
+        Expected::new(network.demography(Array1::from_elem(1, 2.0).view()), &modes, &monitor)
+            .unwrap();
+    let shift_within = |frequency: f64| {
+        let observed = Observed {
+            moments: expected.moments.clone(),
+            influence: Array2::zeros((0, 17)),
+            shares: Array1::zeros(0),
+            same_individual: Array1::from_elem(4, 0.1),
+            copies: Array1::from_elem(4, 10.0),
+            spectrum: vec![[frequency, 1e-3]; 1000],
+        };
+        spectrum_effect(&expected, &observed, (1.0, 1), &monitor).unwrap().shift[0]
     };
-    let panel = spectrum_effect(&expected, &observed, (0.2, 1), &monitor).unwrap().shift
-        + &expected.moments;
-    assert!(expected.moments[0] < 0.9);
-    assert!(panel.slice(s![..-1]).iter().all(|entry| (entry - 1.0).abs() < 0.05), "{panel}");
+    assert!(shift_within(1.0 / 40.0).abs() < 1e-12);
+    assert!(shift_within(0.5) < -0.1 * (1.0 - expected.moments[0]));
+}
+
+#[test]
+fn a_common_rate_is_skewed_only_where_sampling_outweighs_drift() {
+    let normal = LogEstimate::of_common_rate(3.0, 0.25, 1.0);
+    let errors = [normal.centre - 3.0, normal.below - 0.5, normal.above - 0.5];
+    assert!(errors.iter().all(|error| error.abs() < 1e-3), "{normal:?}");
+
+    // 1 / rate is seen to be 0 ± 0.001. The quantiles are those of a fine grid.
+    let logs = Array1::linspace(0.0, 25.0, 25_001);
+    let squares = |log: f64| (1e3 * (-log).exp()).powi(2) + (log - 4_f64.ln()).powi(2) / 9.0;
+    let mode = logs.iter().copied().min_by(|&a, &b| squares(a).total_cmp(&squares(b))).unwrap();
+    let variance = 1.0 / ((1e3 * (-mode).exp()).powi(2) + 1.0 / 9.0);
+    let found = LogEstimate::of_common_rate(mode, variance, 1e-6);
+    let mass = |end: f64| logs.mapv(|log| f64::from(log < end) * (-squares(log) / 2.0).exp()).sum();
+    assert!((mass(found.centre - 1.96 * found.below) / mass(26.0) - 0.025).abs() < 1e-3);
+    assert!((mass(found.centre + 1.96 * found.above) / mass(26.0) - 0.975).abs() < 1e-3);
 }
