@@ -70,12 +70,12 @@ impl<'a> TwoBitCounter<'a> {
             let high = (first >> 1) & LOW | second & !LOW;
             *run = [!high & !low, high & low, high & !low];
         }
-        let [firsts, seconds, mixed] = &mut self.counts;
+        let (runs, [firsts, seconds, mixed]) = (&self.runs[..], &mut self.counts);
         let cells = firsts.iter_mut().zip(seconds.iter_mut()).zip(mixed.iter_mut());
         for (masks, ((first, second), mixed)) in self.groups.masks.iter().zip(cells) {
             let mut sums = [0; 3];
             for &(run, mask) in masks {
-                let bits = &self.runs[run];
+                let bits = &runs[run];
                 (0..3).for_each(|kind| sums[kind] += (bits[kind] & mask).count_ones());
             }
             [*first, *second, *mixed] = sums;

@@ -95,8 +95,8 @@ struct Batch<const F: usize> {
     /// The frequencies of each allele past the second, by tile, and its locus.
     further_alleles: Vec<Vec<Tile>>,
     further_loci: Vec<usize>,
-    /// Whether every unit takes part at every locus, and the sums of the features by tile.
-    is_complete: bool,
+    /// Whether every unit takes part at every locus, and no locus is dominant.
+    is_plain: bool,
     feature_sums: Vec<[Tile; F]>,
     /// Work space: each feature of a run of loci.
     rows: [Vec<f64>; F],
@@ -112,7 +112,7 @@ impl<const F: usize> Batch<F> {
             dominance: Vec::new(),
             further_alleles: vec![Vec::new(); tiles],
             further_loci: Vec::new(),
-            is_complete: true,
+            is_plain: true,
             feature_sums: vec![[[0.0; TILE]; F]; tiles],
             rows: std::array::from_fn(|_| vec![0.0; RUN * units]),
         }
@@ -121,7 +121,7 @@ impl<const F: usize> Batch<F> {
     fn clear(&mut self) {
         self.dominance.clear();
         self.further_loci.clear();
-        self.is_complete = true;
+        self.is_plain = true;
         self.feature_sums.fill([[0.0; TILE]; F]);
         self.further_alleles.iter_mut().for_each(Vec::clear);
     }
@@ -133,7 +133,7 @@ impl<const F: usize> Batch<F> {
         self.dominance.resize(loci.end, units.dominance);
         P::features(units, self.rows.each_mut().map(|row| &mut row[..count]));
         let rows = self.rows.each_ref().map(|row| &row[..count]);
-        self.is_complete &= rows[0].iter().fold(true, |all, &used| all & (used > 0.0));
+        self.is_plain &= rows[0].iter().fold(units.dominance == 1.0, |all, &used| all & (used > 0.0));
         let alleles = units.alleles().len();
         for locus in loci.clone() {
             self.further_loci.extend((2..alleles).map(|_| locus));
@@ -167,21 +167,25 @@ impl<const F: usize> Batch<F> {
         firsts: Range<usize>,
         sums: &mut [[f64; T]],
     ) {
-        let (mut sums, mut further) = (sums.iter_mut(), [[0.0; TILE]; BATCH]);
-        for first in firsts {
-            for tile in (first + 1) / TILE..self.cells.len() {
+        let is_plain = self.is_plain && self.further_loci.is_empty();
+        let mut further = [[0.0; TILE]; BATCH];
+        // With the tile outermost, its loci stay in the fastest cache.
+        for tile in (firsts.start + 1) / TILE..self.cells.len() {
+            let (end, mut row) = (((tile + 1) * TILE).min(self.units), 0);
+            for first in firsts.start..firsts.end.min(end - 1) {
                 if !self.further_loci.is_empty() {
                     further = self.further_identities(first, tile);
                 }
-                let totals = if self.is_complete {
+                let totals = if is_plain {
                     self.tile_sums::<P, T, true>(first, tile, &further)
                 } else {
                     self.tile_sums::<P, T, false>(first, tile, &further)
                 };
-                let partners = (tile * TILE).max(first + 1)..((tile + 1) * TILE).min(self.units);
-                for (second, sums) in partners.zip(&mut sums) {
-                    sums.iter_mut().zip(&totals).for_each(|(sum, all)| *sum += all[second % TILE]);
+                for second in (tile * TILE).max(first + 1)..end {
+                    let sums = sums[row + second - first - 1].iter_mut();
+                    sums.zip(&totals).for_each(|(sum, all)| *sum += all[second % TILE]);
                 }
+                row += self.units - first - 1;
             }
         }
     }
@@ -196,8 +200,9 @@ impl<const F: usize> Batch<F> {
         identities
     }
 
+    /// `PLAIN` promises codominant loci of at most two alleles, at which every unit takes part.
     #[inline(always)]
-    fn tile_sums<P: PairTerms<F, T>, const T: usize, const COMPLETE: bool>(
+    fn tile_sums<P: PairTerms<F, T>, const T: usize, const PLAIN: bool>(
         &self,
         first: usize,
         tile: usize,
@@ -206,26 +211,30 @@ impl<const F: usize> Batch<F> {
         let (mut totals, own_lane) = ([[0.0; TILE]; T], first % TILE);
         let cells = self.cells[first / TILE].iter().zip(&self.cells[tile]);
         for (((own, others), further), &dominance) in cells.zip(further).zip(&self.dominance) {
-            if !COMPLETE && own.features[0][own_lane].to_bits() == 0 {
+            if !PLAIN && own.features[0][own_lane].to_bits() == 0 {
                 continue;
             }
             for lane in 0..TILE {
                 let (mut first, mut second) = ([1.0; F], [1.0; F]);
-                for feature in usize::from(COMPLETE)..F {
+                for feature in usize::from(PLAIN)..F {
                     first[feature] = own.features[feature][own_lane];
                     second[feature] = others.features[feature][lane];
                 }
                 let alike =
                     |at: usize| own.first_alleles[at][own_lane] * others.first_alleles[at][lane];
-                let terms = P::terms(first, second, alike(0) + alike(1) + further[lane], dominance);
+                let terms = if PLAIN {
+                    P::terms(first, second, alike(0) + alike(1), 1.0)
+                } else {
+                    P::terms(first, second, alike(0) + alike(1) + further[lane], dominance)
+                };
                 for term in 0..T {
-                    if !(COMPLETE && P::LINEAR[term]) {
+                    if !(PLAIN && P::LINEAR[term]) {
                         totals[term][lane] += terms[term];
                     }
                 }
             }
         }
-        if COMPLETE {
+        if PLAIN {
             let loci = self.dominance.len() as f64;
             let (own, others) = (&self.feature_sums[first / TILE], &self.feature_sums[tile]);
             for lane in 0..TILE {
