@@ -5,15 +5,15 @@
 locus_places <- function(counts) {
   loci <- counts$loci
   places <- list(chromosome = loci[["chromosome"]], position = loci[["position"]])
-  if (!any(places$position > 0, na.rm = TRUE)) {
+  if (max(places$position, 0, na.rm = TRUE) == 0) {
     places <- from_rust(rs_places_in_names(loci$locus)) %||% places
   }
   chromosome <- places$chromosome %||% character(nrow(loci))
   position <- places$position %||% rep(NA_real_, nrow(loci))
-  list(
-    chromosome = replace(chromosome, is.na(chromosome), ""),
-    position = replace(position, position <= 0, NA)
-  )
+  # A genome's columns are copied only if they must change.
+  if (anyNA(chromosome)) chromosome[is.na(chromosome)] <- ""
+  if (min(position, 1, na.rm = TRUE) <= 0) position[position <= 0] <- NA
+  list(chromosome = chromosome, position = position)
 }
 
 # The `linkage` field of a job's settings, which `linkage_from_r()` reads: the user's `blocks`, or
@@ -24,10 +24,11 @@ linkage_of <- function(counts, blocks = NULL, call = caller_env()) {
     return(list(blocks = stated_blocks(counts, blocks, call)))
   }
   places <- locus_places(counts)
-  names <- unique(places$chromosome)
-  chromosome <- match(places$chromosome, names)
+  numbered <- number_values(places$chromosome)
+  names <- places$chromosome[numbered$first]
+  chromosome <- numbered$code
   position <- places$position
-  if (all(is.na(position))) {
+  if (anyNA(position) && all(is.na(position))) {
     position <- as.double(data.table::rowid(chromosome))
     position[(names %in% c("", "0"))[chromosome]] <- NA
   }

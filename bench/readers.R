@@ -1,4 +1,4 @@
-# Reading files: against vcfR and adegenet, in memory, and as the input grows.
+# Reading files: against vcfR and adegenet, in memory, and as the input grows. It needs plink2.
 
 source("bench/tools.R")
 source("bench/synthetic-vcf.R")
@@ -31,7 +31,29 @@ verdict("VCF, times faster than vcfR", vcfr$value / ours, at_least = 10)
 verdict("VCF, vcfR's peak MB", vcfr$peak_mb)
 verdict("VCF, peak MB", peak_mb(large$path, large$map))
 
-genome <- synthetic(1e6, 25, ".vcf.bgz")
+plink2 <- function(...) {
+  stopifnot(system2("plink2", c(..., "--threads 1 --memory 2000"), stdout = FALSE) == 0)
+}
+
+# A PLINK set with the SNPs of `large` on each of so many chromosomes. Their names are not in order.
+bed_of <- function(chromosomes) {
+  stem <- tempfile()
+  plink2("--vcf", large$path, "--make-bed --out", stem)
+  bed <- readBin(paste0(stem, ".bed"), "raw", 3 + 1e5 * 125)
+  writeBin(c(bed[1:3], rep(bed[-(1:3)], chromosomes)), paste0(stem, ".bed"))
+  names <- withr::with_seed(1, sample(1e5 * chromosomes))
+  chromosome <- rep(seq_len(chromosomes), each = 1e5)
+  writeLines(sprintf("%d rs%d 0 %d A G", chromosome, names, 500L * 1:1e5), paste0(stem, ".bim"))
+  stem
+}
+million <- bed_of(10)
+to_pairs <- function(stem) pairwise_fst(read_alleles(stem, large$map, threads = 1), threads = 1)
+growth <- growth_of(to_pairs, bed_of(1), million, 3)
+verdict(".bed to all pairs, 1,000,000 SNPs by 500 samples, CPU s", growth[["cpu"]])
+verdict(".bed to all pairs, time for ten times the SNPs", growth[["ratio"]], at_most = 12)
+
+plink2("--bfile", million, "--export vcf bgz id-paste=iid --out", million)
+genome <- list(path = paste0(million, ".vcf.gz"), map = large$map)
 one <- time_of(read_alleles(genome$path, genome$map, threads = 1))
 two <- time_of(read_alleles(genome$path, genome$map, threads = 2))
 verdict("bgzip VCF, 1,000,000 SNPs by 500 samples, CPU s", one[["cpu"]])
@@ -42,8 +64,9 @@ peak_of <- function(fits) {
     summary(if (fits) fit_fst(x, threads = 2) else x)
   }, genome$path, genome$map, fits)$peak_mb
 }
-verdict("bgzip VCF to the data's summary, peak MB", peak_of(FALSE), at_most = 1000)
-verdict("bgzip VCF to the fit's summary, peak MB", peak_of(TRUE), at_most = 1000)
+gigabyte <- 1e9 / 2^20
+verdict("bgzip VCF to the data's summary, peak MiB", peak_of(FALSE), at_most = gigabyte)
+verdict("bgzip VCF to the fit's summary, peak MiB", peak_of(TRUE), at_most = gigabyte)
 
 long_table <- function(loci) {
   table <- expand.grid(allele = c("A", "G"), locus = paste0("rs", seq_len(loci)),
