@@ -45,7 +45,7 @@
 #' @section Missing data:
 #' A locus that was not typed in a population needs no rows. In genotypes, empty cells, `NA`, `?`,
 #' `.`, negative numbers and the usual words for a failed call, such as `No Call`, are missing. So
-#' are `0`, `N` and `-`, unless they act as alleles, as in `"0/1"` and `"A/-"`; and `9` among
+#' are `0`, `N`, `-` and `*`, unless they act as alleles, as in `"0/1"` and `"A/-"`; and `9` among
 #' dosages. Any other word among genotypes is refused until `missing` names it. A half-missing
 #' genotype gives its one gene copy. Among counts, such alleles and `000` are set aside. The audit
 #' lists the codes that were met.
@@ -205,4 +205,13 @@ prepare_counts <- function(x, strata = NULL, call = caller_env()) {
     ), call = call)
   }
   counts
+}
+
+# The data at the levels of `strata`, however few their populations or variable loci.
+described_counts <- function(x, strata, call) {
+  check_in_memory(x, call)
+  withCallingHandlers(allele_counts(x, strata), fstbayes_error = function(error) {
+    error$call <- rlang::error_call(call)
+    stop(error)
+  })
 }

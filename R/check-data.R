@@ -99,7 +99,7 @@ check_data <- function(x, strata = NULL, individual_missing = NULL, locus_missin
     limits = limits, name = if (is.name(name)) name else quote(x),
     strata = if (!is.null(strata)) format_strata(names(counts$strata)),
     with_calls = has_calls(counts), with_pairs = pairs, compared_loci = found$compared_loci,
-    by_chance = found$by_chance, raised = raised
+    by_chance = found$by_chance, within_chance = found$within_chance, raised = raised
   )
   structure(
     c(found[c(names(known_problems), "hardy_weinberg")], list(details = details, format = 1L)),
@@ -181,7 +181,8 @@ find_problems <- function(counts, pairs, threads, call) {
       rlang::set_names(lapply(flags, as.logical), setdiff(problems, "missing"))
     }, flags, known_problems),
     limits = list(individuals = own$missing_limit, loci = loci$missing_limit),
-    by_chance = loci$by_chance, compared_loci = own$compared_loci
+    by_chance = loci$by_chance, within_chance = heterozygote_problems[loci$within_chance],
+    compared_loci = own$compared_loci
   )
 }
 

@@ -78,7 +78,8 @@ print.data_check <- function(x, ...) {
 
 # Whether chance may explain every row that has a problem.
 is_within_chance <- function(problem, check) {
-  problem == "close relatives" && all(check$pairs$lod[check$pairs$problem %in% problem] < 3)
+  problem %in% check$details$within_chance ||
+    (problem == "close relatives" && all(check$pairs$lod[check$pairs$problem %in% problem] < 3))
 }
 
 chance_note <- function(check, problem, flagged) {

@@ -149,19 +149,7 @@ is_dominant <- function(x) {
 
 # Sums the columns of each locus in a table shaped as the counts, giving populations x loci.
 sum_by_locus <- function(table, alleles) {
-  before <- cumsum(alleles) - alleles
-  sums <- table[, before + 1L, drop = FALSE]
-  loci <- seq_along(alleles)
-  for (allele in seq_len(max(alleles))[-1]) {
-    loci <- loci[alleles[loci] >= allele]
-    more <- table[, before[loci] + allele, drop = FALSE]
-    if (length(loci) == length(alleles)) {
-      sums <- sums + more
-    } else {
-      sums[, loci] <- sums[, loci] + more
-    }
-  }
-  sums
+  from_rust(rs_sum_by_locus(list(counts = table, loci = list(alleles = alleles))))
 }
 
 # Whether each locus shows more than one allele.

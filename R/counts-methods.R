@@ -38,22 +38,9 @@
 #' @name allele_counts_methods
 NULL
 
-# `sum_by_locus()` of the counts, in runs of loci, so that a genome's table is never copied whole.
-sum_in_runs <- function(x) {
-  sizes <- x$loci$alleles
-  ends <- cumsum(sizes)
-  lapply(seq(1, length(sizes), by = 10000), function(first) {
-    # Left to itself, R would let the runs' leftovers grow by a share of the whole heap.
-    if (first %% 50000 == 40001) gc(full = FALSE)
-    loci <- first:min(first + 9999, length(sizes))
-    columns <- (ends[first] - sizes[first] + 1):ends[loci[length(loci)]]
-    sum_by_locus(x$counts[, columns, drop = FALSE], sizes[loci])
-  })
-}
-
 # Gene copies (or reads) as populations x loci, and how many there would be with none missing.
 sample_sizes <- function(x) {
-  sizes <- do.call(cbind, sum_in_runs(x))
+  sizes <- sum_by_locus(x$counts, x$loci$alleles)
   dominant <- is_dominant(x)
   if (any(dominant)) {
     sizes[, dominant] <- sizes[, dominant] * max(x$ploidy, 2, na.rm = TRUE)
@@ -73,7 +60,7 @@ print.allele_counts <- function(x, ...) {
   start_print(...)
   x <- migrate_counts(x)
   samples <- sample_sizes(x)
-  untyped <- sum(samples$sizes == 0)
+  untyped <- if (min(samples$sizes) == 0) sum(samples$sizes == 0) else 0
   units <- apply(hierarchy_of(x), 2, max)
   missing <- 1 - sum(rowMeans(samples$present)) / sum(samples$complete)
   lines <- c(

@@ -8,6 +8,8 @@ rs_natural_order <- function(labels) .Call(wrap__rs_natural_order, labels)
 
 rs_number_rows <- function(columns) .Call(wrap__rs_number_rows, columns)
 
+rs_sum_by_locus <- function(object) .Call(wrap__rs_sum_by_locus, object)
+
 rs_read_map <- function(settings) .Call(wrap__rs_read_map, settings)
 
 rs_has_two_readings <- function(settings) .Call(wrap__rs_has_two_readings, settings)

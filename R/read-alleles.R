@@ -36,8 +36,9 @@
 #' read. The error names the format and the way to convert it.
 #'
 #' * **VCF and BCF.** Calls may have any ploidy, and a half-call counts one copy. A call with no
-#'   reads is missing, since GATK may write it as `0/0`. A locus is named by its ID, or else
-#'   `CHROM:POS`; a name that recurs gets a suffix, as in `rs12_1`. `*` is an allele, and
+#'   reads is missing, since GATK may write it as `0/0`. Its reads are `DP`, or else the sum of
+#'   `AD`; without either, a `PL` of zeros shows that it has none. A locus is named by its ID, or
+#'   else `CHROM:POS`; a name that recurs gets a suffix, as in `rs12_1`. `*` is an allele, and
 #'   `<NON_REF>` and `<*>` are not. The reads of pools are those of `AD`, of VarScan's `RD` and
 #'   `AD`, or of freebayes' `RO` and `AO`.
 #' * **PLINK.** Give any of the files, or their common stem. Variants with a negative position are

@@ -123,3 +123,9 @@ sizes_by_name <- function(pool_size, populations, call) {
   }
   pool_size
 }
+
+inform_assumed <- function(notes) {
+  for (note in unique(notes)) {
+    cli::cli_inform("{note}", class = "fstbayes_message_assumed")
+  }
+}

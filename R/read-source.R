@@ -22,16 +22,6 @@ open_source <- function(data, format, settings, threads, call) {
   source
 }
 
-named_columns <- function(columns) {
-  stats::setNames(columns$values, as.character(columns$names))
-}
-
-inform_assumed <- function(notes) {
-  for (note in unique(notes)) {
-    cli::cli_inform("{note}", class = "fstbayes_message_assumed")
-  }
-}
-
 # Opens the data, joins the map and counts.
 read_source <- function(data, format, strata, map, options, threads, call) {
   is_table <- format == "table"
@@ -66,6 +56,41 @@ place_samples <- function(source, map, levels, call) {
     ), call = call)
   }
   sample_strata(own, source$individuals, names(own), NULL, call)
+}
+
+# The strata of a table's samples, as sample_strata() gives them, with the headings `used`.
+# A table of counts gets its own strata here, and the map is joined to the counts.
+place_rows <- function(source, levels, map, options, call) {
+  own <- source$columns %||% list()
+  if (source$are_individuals && !is.null(map)) {
+    return(sample_strata(own, source$individuals, levels, map, call))
+  }
+  if (length(source$populations)) {
+    name <- level_of_headings(if (is.null(map)) levels, call)
+    return(list(strata = plain_table(rlang::set_names(list(source$populations), name))))
+  }
+  named <- match_names(as.character(levels), as.character(names(own)))
+  chosen <- if (length(levels) && (is.null(map) || !anyNA(named))) {
+    rlang::set_names(find_names(levels, names(own), "strata", call), levels)
+  } else {
+    guess_levels(own, named[!is.na(named)], source$are_individuals, options$ignore, call)
+  }
+  strata <- plain_table(rlang::set_names(own[chosen], names(chosen)))
+  check_labelled(strata, source$rows, call)
+  check_level_order(strata, call)
+  others <- setdiff(seq_along(own), chosen)
+  # Rows of counts are pooled over whatever else tells them apart.
+  places <- if (source$are_individuals) {
+    others[is_level_heading(names(own)[others])]
+  } else {
+    others[!is_heading(names(own)[others], c("note", "size"))]
+  }
+  check_poolable(own, places, chosen, number_combinations(strata)$code, call)
+  unused <- if (source$are_individuals && is.null(options$columns)) names(own)[others]
+  list(
+    strata = strata, used = names(own)[chosen],
+    set_aside = set_aside_rows("column", as.character(unused), "neither a stratum nor a locus")
+  )
 }
 
 # `samples` is what sample_strata() gives.

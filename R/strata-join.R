@@ -163,15 +163,3 @@ mapped_strata <- function(own, population, individuals, levels, map, call) {
   check_level_order(strata, call)
   structure(strata, others = attr(joined, "others"))
 }
-
-abort_unclear_levels <- function(names, call) {
-  abort_fstbayes(c(
-    if (length(names)) {
-      "It is not clear which of {.field {names}} are the strata."
-    } else {
-      "No column seems to hold the populations."
-    },
-    i = "Name them in {.arg strata}, outermost first, as in {.code ~ region/population}.",
-    i = if (!length(names)) "Or give a table of {.arg populations}, which is joined by name."
-  ), call = call)
-}

@@ -14,15 +14,6 @@ await_survey <- function(start, counts, settings, label, call, individuals = FAL
   await_job(start(data[setdiff(names(data), unused)], c(settings, shared)), label, call)
 }
 
-# The data at the levels of `strata`, however few their populations or variable loci.
-described_counts <- function(x, strata, call) {
-  check_in_memory(x, call)
-  withCallingHandlers(allele_counts(x, strata), fstbayes_error = function(error) {
-    error$call <- rlang::error_call(call)
-    stop(error)
-  })
-}
-
 check_level <- function(level, counts, call) {
   levels <- names(counts$strata)
   match_choice(level %||% levels[length(levels)], levels, "level", call)

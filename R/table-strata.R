@@ -1,60 +1,5 @@
 # Which of a table's columns of labels are its strata.
 
-# What each heading stands for: "population", "level", "individual", "note", "size", "unnamed" or
-# "other".
-heading_kinds <- function(headings) {
-  from_rust(rs_heading_kinds(as_utf8(as.character(headings))))
-}
-
-is_heading <- function(headings, kinds) {
-  heading_kinds(headings) %in% kinds
-}
-
-is_level_heading <- function(headings) {
-  is_heading(headings, c("population", "level"))
-}
-
-# Whether a column holds numbers with fractions, such as coordinates.
-is_measure <- function(labels) {
-  numbers <- as_numbers(labels)
-  !any(is.nan(numbers)) && any(numbers != round(numbers), na.rm = TRUE)
-}
-
-# The strata of a table's samples, as sample_strata() gives them, with the headings `used`.
-# A table of counts gets its own strata here, and the map is joined to the counts.
-place_rows <- function(source, levels, map, options, call) {
-  own <- source$columns %||% list()
-  if (source$are_individuals && !is.null(map)) {
-    return(sample_strata(own, source$individuals, levels, map, call))
-  }
-  if (length(source$populations)) {
-    name <- level_of_headings(if (is.null(map)) levels, call)
-    return(list(strata = plain_table(rlang::set_names(list(source$populations), name))))
-  }
-  named <- match_names(as.character(levels), as.character(names(own)))
-  chosen <- if (length(levels) && (is.null(map) || !anyNA(named))) {
-    rlang::set_names(find_names(levels, names(own), "strata", call), levels)
-  } else {
-    guess_levels(own, named[!is.na(named)], source$are_individuals, options$ignore, call)
-  }
-  strata <- plain_table(rlang::set_names(own[chosen], names(chosen)))
-  check_labelled(strata, source$rows, call)
-  check_level_order(strata, call)
-  others <- setdiff(seq_along(own), chosen)
-  # Rows of counts are pooled over whatever else tells them apart.
-  places <- if (source$are_individuals) {
-    others[is_level_heading(names(own)[others])]
-  } else {
-    others[!is_heading(names(own)[others], c("note", "size"))]
-  }
-  check_poolable(own, places, chosen, number_combinations(strata)$code, call)
-  unused <- if (source$are_individuals && is.null(options$columns)) names(own)[others]
-  list(
-    strata = strata, used = names(own)[chosen],
-    set_aside = set_aside_rows("column", as.character(unused), "neither a stratum nor a locus")
-  )
-}
-
 check_labelled <- function(strata, rows, call) {
   for (level in names(strata)[vapply(strata, anyNA, TRUE)]) {
     abort_fstbayes(c(
@@ -88,6 +33,10 @@ guess_levels <- function(own, named, are_individuals, ignored, call) {
     is_label <- is_label & !are_individuals & units > 1 & units != max(units[is_place])
   }
   candidates <- sort(union(named, which(is_place | is_label)))
+  if (!length(candidates)) {
+    # PLINK's families, as in its binary files.
+    candidates <- which(headings == "FID" & units > 1 & units < lengths(own))
+  }
   levels <- nested_levels(own[candidates])
   if (is.null(levels)) {
     abort_unclear_levels(headings[candidates], call)
@@ -137,4 +86,16 @@ check_poolable <- function(own, columns, levels, population, call) {
       ), call = call)
     }
   }
+}
+
+abort_unclear_levels <- function(names, call) {
+  abort_fstbayes(c(
+    if (length(names)) {
+      "It is not clear which of {.field {names}} are the strata."
+    } else {
+      "No column seems to hold the populations."
+    },
+    i = "Name them in {.arg strata}, outermost first, as in {.code ~ region/population}.",
+    i = if (!length(names)) "Or give a table of {.arg populations}, which is joined by name."
+  ), call = call)
 }

@@ -135,7 +135,7 @@ genotypes were kept, the map may be of individuals, and the formula may name any
 
 A locus that was not typed in a population needs no rows. In genotypes, empty cells, \code{NA}, \verb{?},
 \code{.}, negative numbers and the usual words for a failed call, such as \verb{No Call}, are missing. So
-are \code{0}, \code{N} and \code{-}, unless they act as alleles, as in \code{"0/1"} and \code{"A/-"}; and \code{9} among
+are \code{0}, \code{N}, \code{-} and \code{*}, unless they act as alleles, as in \code{"0/1"} and \code{"A/-"}; and \code{9} among
 dosages. Any other word among genotypes is refused until \code{missing} names it. A half-missing
 genotype gives its one gene copy. Among counts, such alleles and \code{000} are set aside. The audit
 lists the codes that were met.

@@ -64,3 +64,8 @@ test_that("counts can be filtered by locus only", {
   expect_refusal(filter_data(counts, individual_missing = 0.5), "genotypes")
   expect_refusal(filter_data(counts, problems = "heterozygote excess"), "needs the genotypes")
 })
+
+test_that("the audit lists each filter and what it removed", {
+  study <- withr::with_seed(1, simulate_study(60, 2, 0.1, populations = 3, missing = 0.1))
+  expect_snapshot(filter_data(study_counts(study), 0.15, 0.15, maf = 0.05))
+})

@@ -26,7 +26,7 @@ test_that("the strata are the population and what groups it", {
   expect_named(join(map, levels = c("Valley", "sex")), c("Valley", "sex"))
   expect_error(join(map, levels = "basin"), "basin")
   expect_error(join(cbind(map, region = c("n", "s", "n", "s"))), "more than one \"region\"")
-  expect_error(join(stats::setNames(map[1:3], c("id", "one", "other"))), "strata")
+  expect_error(join(data.frame(id = map$id, one = c("p", "q"), other = map$population)), "strata")
 })
 
 test_that("a map of populations adds levels, and may rename or pool them", {

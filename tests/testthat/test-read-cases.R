@@ -99,8 +99,8 @@ test_that("no word or code for a failed call becomes an allele", {
                      allele_counts(tables[[4]](NA)))
 })
 
-test_that("no cut of a compressed file is accepted", {
-  skip_on_cran()
+# The core's tests try every cut in every format.
+test_that("a compressed file that was cut gives an error of files", {
   data <- random_genotypes(1, 1:2, sizes = c(3, 3))
   map <- map_of(data)
   files <- list(
@@ -113,9 +113,7 @@ test_that("no cut of a compressed file is accepted", {
     bytes <- readBin(path, "raw", file.size(path))
     read <- function(bytes) read_quietly(file_of(bytes), if (!grepl("csv|x.gz", path)) map)
     expect_counts_of(read(bytes), data)
-    # Every cut of the table, and of the others those near the end and a sample of the rest.
-    cuts <- seq_along(bytes) - 1
-    cuts <- cuts[grepl("csv", path) | cuts %% 31 == 0 | cuts > length(bytes) - 32]
+    cuts <- c(1, 2, length(bytes) %/% 2, length(bytes) - c(28, 8, 1))
     refused <- vapply(cuts, function(kept) {
       inherits(tryCatch(read(bytes[seq_len(kept)]), error = identity), "fstbayes_error_file")
     }, TRUE)

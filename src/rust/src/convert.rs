@@ -128,6 +128,11 @@ impl Fields {
     }
 }
 
+/// NaN as R's NA.
+pub fn known(value: f64) -> Rfloat {
+    if value.is_nan() { Rfloat::na() } else { Rfloat::from(value) }
+}
+
 fn shaped(mut entries: Robj, rows: usize, columns: usize) -> Robj {
     entries.set_attrib(dim_symbol(), [rows as i32, columns as i32]).expect("the shape fits");
     entries

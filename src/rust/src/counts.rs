@@ -7,6 +7,7 @@ use fstbayes_core::counts::{
 use fstbayes_core::statistics::components::Sampling;
 use fstbayes_core::{Error, Result};
 
+use crate::altrep::{collect_garbage_if_due, share_table};
 use crate::convert::Fields;
 use crate::job::guard;
 
@@ -66,6 +67,14 @@ pub fn sampling_from_r(object: &Fields, inbreeding: f64) -> Result<Sampling> {
     })
 }
 
+#[extendr]
+fn rs_sum_by_locus(object: Robj) -> Robj {
+    guard(|| {
+        collect_garbage_if_due();
+        Ok(share_table(counts_from_r(&Fields::new(&object)?)?.sample_sizes()))
+    })
+}
+
 fn number_vector(values: &Robj) -> Result<Numbering> {
     if let Some(integers) = values.as_integer_slice() {
         Ok(Numbering::new(integers.iter().map(|&integer| integer as u64)))
@@ -110,4 +119,5 @@ extendr_module! {
     mod counts;
     fn rs_natural_order;
     fn rs_number_rows;
+    fn rs_sum_by_locus;
 }

@@ -10,14 +10,14 @@ use extendr_api::prelude::*;
 use fstbayes_core::counts::{Selection, Tallied};
 use fstbayes_core::formats::table::{format_of, read_map, read_sheet};
 use fstbayes_core::formats::{
-    Assignment, Counted, Event, Files, Haploid, Labels, Options, Sex, TableOptions, TextFile,
+    Assignment, Counted, Event, Files, Haploid, Options, Sex, TableOptions, TextFile,
     encoding_named, recognise,
 };
 use fstbayes_core::{Error, Monitor, Result};
 
 use self::cells::{sheet_from_r, source_from_r};
 use crate::altrep::{collect_garbage_if_due, share_labels};
-use crate::convert::{Fields, texts_to_r};
+use crate::convert::{Fields, known, texts_to_r};
 use crate::job::{guard, share, spawn, spawn_on};
 use crate::tally::tables_to_r;
 
@@ -122,14 +122,9 @@ fn counted_to_r(
     (counted, selection, tallied, assignment): (Counted, Selection, Tallied, Assignment),
 ) -> Result<Robj> {
     let loci = || selection.loci.iter().copied();
-    let of_loci = |labels: Labels| match labels.is_blank() {
-        true => Robj::from(()),
-        false => share_labels(labels, selection.loci.clone()),
-    };
     let chromosomes = (!counted.chromosomes.is_blank())
         .then(|| texts_to_r(loci().map(|locus| counted.chromosomes.get(locus))));
-    let position = |locus: usize| Some(counted.positions[locus]).filter(|place| !place.is_nan());
-    let is_placed = loci().any(|locus| position(locus).is_some());
+    let is_placed = loci().any(|locus| !counted.positions[locus].is_nan());
     let is_dominant = |locus: usize| counted.dominant[locus];
     let has_bands = loci().any(is_dominant);
     let ends = [counted.names.iter().next(), counted.names.iter().next_back()];
@@ -144,12 +139,20 @@ fn counted_to_r(
             .map(|(name, haploid)| format!("{name} {}", haploid.describe()))
             .collect_robj(),
         sizes = selection.sizes.iter().map(|&size| size as i32).collect_robj(),
-        position = if is_placed { loci().map(position).collect_robj() } else { ().into() },
+        position = if is_placed {
+            loci().map(|locus| known(counted.positions[locus]).0).collect_robj()
+        } else {
+            ().into()
+        },
         dominant = if has_bands { loci().map(is_dominant).collect_robj() } else { ().into() },
         alleles = share_labels(counted.alleles, selection.alleles),
         chromosome = chromosomes.unwrap_or_default(),
-        tag = of_loci(counted.tags),
-        locus = of_loci(counted.names)
+        tag = if counted.tags.is_blank() {
+            ().into()
+        } else {
+            share_labels(counted.tags, selection.loci.clone())
+        },
+        locus = share_labels(counted.names, selection.loci)
     )
     .into())
 }

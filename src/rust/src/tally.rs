@@ -94,7 +94,8 @@ fn rs_retally(object: Robj, settings: Robj) -> Robj {
                 calls.seen_alleles().iter().map(|seen| seen | keep_unseen).collect();
             let (sizes, is_dominant) =
                 (calls.alleles_per_locus(), |locus| calls.is_dominant(locus));
-            let selection = Selection::new(0..loci.len(), &sizes, &wanted, is_dominant, |_| {});
+            let selection =
+                Selection::new((0..loci.len()).collect(), &sizes, &wanted, is_dominant, |_| {});
             calls.rearrange(&selection)?;
             let tally = Tally::new(groups.populations())?;
             Ok((Tallied::new(calls, tally, &groups, monitor)?, selection))

@@ -9,8 +9,8 @@ use fstbayes_core::statistics::quality::{
 use fstbayes_core::statistics::survey::Survey;
 use fstbayes_core::{Error, Monitor};
 
-use super::survey::{flags, individuals_from_r, integers, known, numbers, spawn_survey};
-use crate::convert::Fields;
+use super::survey::{flags, individuals_from_r, integers, numbers, spawn_survey};
+use crate::convert::{Fields, known};
 use crate::job::{guard, spawn};
 
 fn measures_to_r(measures: &[LocusMeasures]) -> List {
@@ -38,6 +38,7 @@ fn loci_to_r(check: &LociCheck) -> List {
     list!(
         measures = measures_to_r(&check.measures),
         missing_limit = check.missing_limit,
+        within_chance = flags(&check.are_within_chance(), |&within| within),
         by_chance = check.flagged_by_chance(),
         most_missing = numbers(loci, |locus| locus.most_missing),
         fis = numbers(loci, |locus| locus.fis),

@@ -5,7 +5,7 @@ use fstbayes_core::statistics::genotypes::Individuals;
 use fstbayes_core::statistics::survey::Survey;
 use fstbayes_core::{Monitor, Result};
 
-use crate::convert::Fields;
+use crate::convert::{Fields, known};
 use crate::counts::{counts_from_r, hierarchy_from_r, sampling_from_r};
 use crate::job::{guard, spawn};
 use crate::tally::{calls_from_r, membership_from_r};
@@ -44,11 +44,6 @@ where
         };
         spawn(&settings, survey_work, |value| Ok(finish(value).into()))
     })
-}
-
-/// NaN as R's NA.
-pub fn known(value: f64) -> Rfloat {
-    if value.is_nan() { Rfloat::na() } else { Rfloat::from(value) }
 }
 
 pub fn numbers<T>(rows: &[T], value: impl Fn(&T) -> f64) -> Robj {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::groups::{Groups, TwoBitCounter};
 use super::memory::reserve_mapped;
-use super::selection::{Selection, starts_of};
+use super::selection::Selection;
 use super::tally::{Allele, MAX_ALLELES, MAX_PLOIDY, MISSING, Tally};
 use crate::kernels::vectorised;
 use crate::{Error, Monitor, Result};
@@ -340,8 +340,9 @@ impl Calls {
 
     /// Keeps the selected loci and alleles, in their order. No carried allele may be lost.
     pub fn rearrange(&mut self, selection: &Selection) -> Result<()> {
-        let starts = starts_of(&self.alleles_per_locus());
-        let mut rows = Vec::with_capacity(selection.loci.len());
+        let starts = &selection.starts;
+        let mut rows = Vec::new();
+        reserve_mapped(&mut rows, selection.loci.len());
         let (mut alleles, mut slots, mut numbers) = (&selection.alleles[..], vec![], vec![]);
         for (&locus, &size) in selection.loci.iter().zip(&selection.sizes) {
             let (kept, (shape, start)) = (&alleles[..size], self.rows[locus]);
@@ -351,7 +352,8 @@ impl Calls {
                 // Exchanging the alleles flips both bits of each code whose bits are equal.
                 if kept[0] != starts[locus] {
                     for byte in &mut Arc::make_mut(&mut self.bits)[start..end] {
-                        *byte ^= (!(*byte ^ *byte >> 1) & LOW_BITS) * 3;
+                        let equal = !(*byte ^ *byte >> 1) & LOW_BITS;
+                        *byte ^= equal | equal << 1;
                     }
                 }
                 rows.push((Shape { alleles: size as u16, ..shape }, start));
@@ -470,7 +472,7 @@ mod tests {
                 let mut calls = calls.select(&chosen, &loci).unwrap();
                 assert_eq!(calls.seen_alleles(), expected.seen_alleles());
                 let selection = Selection::new(
-                    loci.into_iter().rev(),
+                    loci.into_iter().rev().collect(),
                     &calls.alleles_per_locus(),
                     &calls.seen_alleles(),
                     |_| false,

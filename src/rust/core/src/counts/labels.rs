@@ -65,7 +65,8 @@ pub struct NaturalSorter {
 }
 
 impl NaturalSorter {
-    pub fn sort<'a>(&mut self, items: &mut [usize], label: impl Fn(usize) -> &'a [u8]) {
+    /// Tells whether the labels were in order already, with none empty or like another.
+    pub fn sort<'a>(&mut self, items: &mut [usize], label: impl Fn(usize) -> &'a [u8]) -> bool {
         let Self { keys, entries } = self;
         // A genome's loci are often in order already, which shows without keeping every key.
         keys.clear();
@@ -77,7 +78,7 @@ impl NaturalSorter {
             rises
         };
         if items.iter().all(&mut rises) {
-            return;
+            return true;
         }
         keys.clear();
         entries.clear();
@@ -95,6 +96,7 @@ impl NaturalSorter {
                 .then_with(|| label(one.1).cmp(label(other.1)))
         });
         items.iter_mut().zip(entries).for_each(|(item, entry)| *item = entry.1);
+        false
     }
 }
 

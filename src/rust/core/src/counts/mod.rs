@@ -14,6 +14,7 @@ pub use calls::Calls;
 pub use groups::Groups;
 pub use hierarchy::Hierarchy;
 pub use labels::{NaturalSorter, Numbering, natural_order, place_in_name, tag_in_name};
+pub(crate) use memory::reserve_mapped;
 pub use selection::Selection;
 pub use table::{AlleleCounts, Genotypes, Heterozygote, Table};
 pub use tallied::Tallied;

@@ -1,5 +1,7 @@
 //! Which loci and alleles of a data set are kept, and in what order.
 
+use super::memory::reserve_mapped;
+
 /// Alleles are numbered through all the loci, in their old order.
 #[derive(Debug, Default)]
 pub struct Selection {
@@ -7,6 +9,8 @@ pub struct Selection {
     /// How many alleles each kept locus keeps.
     pub sizes: Vec<usize>,
     pub alleles: Vec<usize>,
+    /// The first allele of each old locus.
+    pub(super) starts: Vec<usize>,
     /// The loci without data.
     pub empty: Vec<usize>,
     /// The alleles without copies at the kept loci, as locus and allele.
@@ -17,44 +21,45 @@ impl Selection {
     /// Takes the loci in `order`, each with its alleles as `sort` orders them, and leaves out what
     /// is not `wanted`. A dominant locus keeps both its phenotypes or neither.
     pub fn new(
-        order: impl IntoIterator<Item = usize>,
+        mut order: Vec<usize>,
         alleles_per_locus: &[usize],
         wanted: &[bool],
         is_dominant: impl Fn(usize) -> bool,
         mut sort: impl FnMut(&mut [usize]),
     ) -> Self {
         let starts = starts_of(alleles_per_locus);
-        let (mut selection, mut alleles) = (Self::default(), Vec::new());
-        selection.alleles.reserve(wanted.len());
-        selection.loci.reserve(alleles_per_locus.len());
-        selection.sizes.reserve(alleles_per_locus.len());
-        for locus in order {
-            let range = starts[locus]..starts[locus + 1];
-            if !wanted[range.clone()].contains(&true) {
+        let mut selection = Self::default();
+        reserve_mapped(&mut selection.alleles, wanted.len());
+        reserve_mapped(&mut selection.sizes, order.len());
+        order.retain(|&locus| {
+            let (range, before) = (starts[locus]..starts[locus + 1], selection.alleles.len());
+            let seen = wanted[range.clone()].iter().filter(|&&is_wanted| is_wanted).count();
+            if seen == 0 {
                 selection.empty.push(locus);
-                continue;
+                return false;
             }
-            alleles.clear();
-            alleles.extend(range);
-            sort(&mut alleles);
-            let before = selection.alleles.len();
-            for &allele in &alleles {
-                if wanted[allele] || is_dominant(locus) {
-                    selection.alleles.push(allele);
-                } else {
-                    selection.unseen.push((locus, allele));
+            selection.alleles.extend(range.clone());
+            sort(&mut selection.alleles[before..]);
+            if seen < range.len() && !is_dominant(locus) {
+                for allele in selection.alleles.split_off(before) {
+                    if wanted[allele] {
+                        selection.alleles.push(allele);
+                    } else {
+                        selection.unseen.push((locus, allele));
+                    }
                 }
             }
-            selection.loci.push(locus);
             selection.sizes.push(selection.alleles.len() - before);
-        }
-        selection
+            true
+        });
+        Self { loci: order, starts, ..selection }
     }
 }
 
 /// The first allele of each locus, then the number of alleles.
 pub(super) fn starts_of(alleles_per_locus: &[usize]) -> Vec<usize> {
-    let mut starts = Vec::with_capacity(alleles_per_locus.len() + 1);
+    let mut starts = Vec::new();
+    reserve_mapped(&mut starts, alleles_per_locus.len() + 1);
     starts.push(0);
     alleles_per_locus.iter().for_each(|size| starts.push(starts[starts.len() - 1] + size));
     starts

@@ -71,6 +71,19 @@ impl AlleleCounts {
         self.copies.view()
     }
 
+    /// Loci × populations: the gene copies of all alleles.
+    pub fn sample_sizes(&self) -> Table {
+        let mut sizes = ndarray::Array2::<u32>::zeros((self.loci(), self.populations()));
+        for (locus, mut sizes) in sizes.rows_mut().into_iter().enumerate() {
+            for row in self.locus(locus).rows() {
+                sizes.zip_mut_with(&row, |size, &more| {
+                    *size = size.saturating_add(more).min(i32::MAX as u32)
+                });
+            }
+        }
+        sizes.into()
+    }
+
     pub fn into_tables(self) -> (Table, Option<Genotypes>) {
         (self.copies, self.genotypes)
     }

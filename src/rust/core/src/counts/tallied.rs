@@ -3,7 +3,7 @@
 use super::calls::Calls;
 use super::groups::Groups;
 use super::table::AlleleCounts;
-use super::tally::Tally;
+use super::tally::{MAX_PLOIDY, Tally};
 use crate::{Error, Monitor, Result};
 
 pub struct Tallied {
@@ -24,17 +24,23 @@ impl Tallied {
         groups: &Groups,
         monitor: &Monitor,
     ) -> Result<Self> {
+        let may_overflow = !tally.alleles_per_locus().is_empty()
+            || calls.individuals() > i32::MAX as usize / MAX_PLOIDY;
         calls.compact();
         calls.tally(groups, &mut tally, monitor)?;
         let ploidies = tally.ploidies().to_vec();
         let counts = tally.finish()?;
-        let mut bits = vec![0; counts.populations()];
-        for row in counts.copies().to_slice().expect("whole rows").chunks(bits.len().max(1)) {
-            bits.iter_mut().zip(row).for_each(|(bits, copies)| *bits |= copies);
-        }
-        if bits.iter().any(|&bits| bits > i32::MAX as u32) {
+        let copies = counts.copies();
+        if may_overflow && copies.fold(0, |bits, copies| bits | copies) > i32::MAX as u32 {
             return Err(Error::limit("A count is above 2,147,483,647, the largest that R holds."));
         }
-        Ok(Self { counts, calls, ploidies, sampled: bits.iter().map(|&bits| bits > 0).collect() })
+        let mut sampled = vec![false; counts.populations()];
+        for row in copies.rows() {
+            sampled.iter_mut().zip(row).for_each(|(sampled, &copies)| *sampled |= copies > 0);
+            if !sampled.contains(&false) {
+                break;
+            }
+        }
+        Ok(Self { counts, calls, ploidies, sampled })
     }
 }

@@ -8,8 +8,11 @@ use std::collections::{HashMap, HashSet};
 use super::individuals::{Code, Individuals, check_calls, interleave};
 use super::labels::label;
 use super::source::{Opened, Options};
-use super::text::{Text, TextFile, bare, count, integer, is_space, quoted, real, split_once};
-use super::text::{starts_with_word, words, wrong_number};
+use super::text::{Text, TextFile};
+use super::wording::quoted;
+use super::wording::wrong_number;
+use super::words::{bare, count, integer, is_space, real, split_once};
+use super::words::{starts_with_word, words};
 use crate::counts::tally::MISSING;
 use crate::{Error, Monitor, Result};
 

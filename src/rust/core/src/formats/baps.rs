@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use super::individuals::{Code, Individuals, check_calls, interleave};
 use super::source::{Opened, Options};
-use super::text::{Text, TextFile, integer, quoted, whole, words, wrong_number};
+use super::text::{Text, TextFile};
+use super::wording::{quoted, wrong_number};
+use super::words::{integer, whole, words};
 use crate::counts::tally::MISSING;
 use crate::{Error, Monitor, Result};
 

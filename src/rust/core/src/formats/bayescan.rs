@@ -9,7 +9,9 @@ use super::assignment::Assignment;
 use super::counted::{Counted, Locus, PHENOTYPES};
 use super::labels::label;
 use super::source::{Opened, Options, Samples};
-use super::text::{Text, TextFile, bare, count, quoted, split_once, words, wrong_number};
+use super::text::{Text, TextFile};
+use super::wording::{quoted, wrong_number};
+use super::words::{bare, count, split_once, words};
 use crate::{Error, Monitor, Result};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,7 +5,7 @@ use super::labels::Labels;
 use super::sex::Haploid;
 use crate::counts::calls::{NO_COPY, TWO_BIT_CALLS, code_at, pack_codes};
 use crate::counts::tally::{Allele, MISSING, Tally};
-use crate::counts::{Calls, NaturalSorter, Selection, tag_in_name};
+use crate::counts::{Calls, NaturalSorter, Selection, reserve_mapped, tag_in_name};
 use crate::{Monitor, Result};
 
 /// What a file says of a locus. An empty text is one that it does not give.
@@ -57,6 +57,16 @@ impl Counted {
         let (calls, tally) =
             (Calls::new(assignment.kept.len()), Tally::new(assignment.populations)?);
         Ok(Self { calls, tally, ..Self::default() })
+    }
+
+    /// Makes room for so many SNPs.
+    pub fn reserve(&mut self, snps: usize, assignment: &Assignment) {
+        self.names.reserve(snps);
+        self.chromosomes.reserve(snps);
+        self.alleles.reserve(2 * snps);
+        reserve_mapped(&mut self.positions, snps);
+        let bytes = snps * assignment.kept.len().div_ceil(4);
+        self.calls.reserve(snps, if bytes > assignment.most_bytes { 0 } else { bytes });
     }
 
     pub fn note(&mut self, event: Event, times: u64) {
@@ -214,9 +224,9 @@ impl Counted {
             [one, other] => match (label(one), label(other)) {
                 ([first @ b'A'..=b'Z'], [second @ b'A'..=b'Z']) if first < second => {}
                 ([b'A'..=b'Z'], [b'A'..=b'Z']) => alleles.swap(0, 1),
-                _ => sorter.sort(alleles, label),
+                _ => _ = sorter.sort(alleles, label),
             },
-            _ => sorter.sort(alleles, label),
+            _ => _ = sorter.sort(alleles, label),
         };
         let selection = Selection::new(order, &sizes, &wanted, |locus| self.dominant[locus], sort);
         if has_calls {
@@ -231,7 +241,9 @@ impl Counted {
     fn order_of_names(&mut self) -> Vec<usize> {
         let mut order: Vec<_> = (0..self.names.count()).collect();
         let mut sorter = NaturalSorter::default();
-        sorter.sort(&mut order, |locus| self.names.get(locus).as_bytes());
+        if sorter.sort(&mut order, |locus| self.names.get(locus).as_bytes()) {
+            return order;
+        }
         let name = |place: usize| self.names.get(order[place]);
         if (0..order.len()).any(|at| name(at).is_empty() || (at > 0 && name(at) == name(at - 1))) {
             self.names = self.names.made_distinct();

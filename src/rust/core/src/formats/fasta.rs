@@ -7,7 +7,9 @@ use super::individuals::{Individuals, check_calls};
 use super::labels::label;
 use super::missing;
 use super::source::{Opened, Options};
-use super::text::{Text, TextFile, quoted, words};
+use super::text::{Text, TextFile};
+use super::wording::quoted;
+use super::words::words;
 use crate::counts::tally::MISSING;
 use crate::{Error, Monitor, Result};
 

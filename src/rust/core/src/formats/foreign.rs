@@ -1,6 +1,6 @@
 //! Known formats that are not read, told by their content, each with the way to convert it.
 
-use super::text::{starts_with_word, whole, words};
+use super::words::{starts_with_word, whole, words};
 use crate::Error;
 
 fn refusal(name: &str, format: &str, advice: &str) -> Error {
@@ -65,6 +65,10 @@ pub fn by_lines(name: &str, head: &[Vec<u8>]) -> Option<Error> {
         ([b"chr", b"snp", b"(c)m", ..], _) => {
             ("a PLINK .traw file", "Export its source with `plink2 --make-bed` instead.")
         }
+        ([b"fid", b"iid", _, _, _, _, _, dominance, ..], _) if dominance.ends_with(b"_het") => (
+            "a PLINK .raw file with columns of dominance",
+            "Export its source with `plink2 --make-bed` instead.",
+        ),
         (_, "pvar" | "psam") => ("part of a PLINK 2 .pgen set", FROM_PGEN),
         (_, "gtx") => (
             "a GENETIX file",

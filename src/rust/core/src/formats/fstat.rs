@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 
 use super::individuals::{Code, Individuals, check_calls};
 use super::source::{Opened, Options};
-use super::text::{Text, TextFile, bare, cut_off, quoted, real, whole, words, wrong_number};
+use super::text::{Text, TextFile};
+use super::wording::{cut_off, quoted, wrong_number};
+use super::words::{bare, real, whole, words};
 use crate::counts::calls::NO_COPY;
 use crate::counts::tally::MISSING;
 use crate::{Error, Monitor, Result};

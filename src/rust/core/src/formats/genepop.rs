@@ -9,10 +9,10 @@ use super::individuals::{Code, Individuals, check_calls};
 use super::labels::Labels;
 use super::labels::label;
 use super::source::{Opened, Options};
-use super::text::{
-    Line, Text, TextFile, bare, cut_off, is_space, quoted, split_once, starts_with_word,
-};
-use super::text::{whole, words};
+use super::text::{Line, Text, TextFile};
+use super::wording::{cut_off, quoted};
+use super::words::{bare, is_space, split_once, starts_with_word};
+use super::words::{whole, words};
 use crate::counts::calls::NO_COPY;
 use crate::counts::tally::MISSING;
 use crate::{Error, Monitor, Result};

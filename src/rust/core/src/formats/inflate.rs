@@ -45,7 +45,7 @@ impl<'m> Inflater<'m> {
         let mut file = BufReader::with_capacity(1 << 16, Watched(file, monitor));
         Ok(match file.fill_buf()? {
             start if is_bgzf(start) => Self::Blocks { file, closed: false },
-            [0x1f, 0x8b, ..] => Self::Stream(Box::new(MultiGzDecoder::new(file))),
+            [0x1f] | [0x1f, 0x8b, ..] => Self::Stream(Box::new(MultiGzDecoder::new(file))),
             _ => Self::Stream(Box::new(file)),
         })
     }

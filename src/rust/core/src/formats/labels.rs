@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::counts::reserve_mapped;
+
 /// A label without outer white space, with plain spaces inside it and its accents composed.
 pub fn clean(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
@@ -33,22 +35,34 @@ pub fn label(bytes: &[u8]) -> String {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Labels {
     text: String,
+    /// How many labels come before the first that is not empty, and where the others end.
+    blanks: usize,
     ends: Vec<usize>,
 }
 
 impl Labels {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, bytes: &[u8]) {
         if bytes.is_ascii() {
-            bytes.iter().for_each(|&byte| self.text.push(char::from(byte & 0x7f)));
+            // SAFETY: ASCII is UTF-8.
+            unsafe { self.text.as_mut_vec() }.extend(bytes.iter().copied());
         } else {
             self.text.push_str(&label(bytes));
         }
-        self.ends.push(self.text.len());
+        if self.text.is_empty() {
+            self.blanks += 1;
+        } else {
+            self.ends.push(self.text.len());
+        }
+    }
+
+    /// Makes room for so many more labels.
+    pub fn reserve(&mut self, labels: usize) {
+        reserve_mapped(&mut self.ends, labels);
     }
 
     pub fn count(&self) -> usize {
-        self.ends.len()
+        self.blanks + self.ends.len()
     }
 
     /// The memory that they take.
@@ -58,6 +72,7 @@ impl Labels {
 
     #[inline]
     pub fn get(&self, index: usize) -> &str {
+        let Some(index) = index.checked_sub(self.blanks) else { return "" };
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.text[start..self.ends[index]]
     }
@@ -77,6 +92,11 @@ impl Labels {
     }
 
     pub fn append(&mut self, later: &Self) {
+        if self.text.is_empty() {
+            self.blanks += later.blanks;
+        } else {
+            self.ends.resize(self.ends.len() + later.blanks, self.text.len());
+        }
         self.ends.extend(later.ends.iter().map(|end| end + self.text.len()));
         self.text.push_str(&later.text);
     }
@@ -122,6 +142,14 @@ mod tests {
     fn repeated_names_get_suffixes_that_are_free() {
         let names: Labels = ["a", "a", "a_1", "", "a", "4"].into_iter().collect();
         assert!(names.made_distinct().iter().eq(["a", "a_2", "a_1", "4", "a_3", "4_1"]));
+    }
+
+    #[test]
+    fn empty_labels_keep_their_places() {
+        let mut all = Labels::default();
+        let parts = [&[""][..], &["", "a", ""], &["", ""], &["", "b"]];
+        parts.iter().for_each(|part| all.append(&part.iter().collect()));
+        assert!(all.iter().eq(parts.concat()));
     }
 
     #[test]

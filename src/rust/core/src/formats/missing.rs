@@ -4,25 +4,14 @@
 //! decide. The user's `missing` adds codes; with `NA` among them, it lists all that there are.
 
 use super::source::Options;
-use super::text::{integer, listed};
+use super::wording::listed;
+use super::words::integer;
 use crate::{Error, Result};
 
-/// What programs write for a call that failed, in lower case and without spaces or punctuation.
-const FAILURES: [&str; 13] = [
-    "na",
-    "nan",
-    "nc",
-    "nd",
-    "nocall",
-    "nodata",
-    "noamp",
-    "undetermined",
-    "uncallable",
-    "failed",
-    "fail",
-    "missing",
-    "invalid",
-];
+/// What programs and people write for a call that failed, in lower case and without spaces or
+/// punctuation. "Null" is not among them, since it may be a null allele.
+const FAILURES: &str = "na nan nc nd none nocall notcalled uncallable nodata missing missingdata noamp \
+    noamplification undetermined unknown untyped notscored unused blank empty fail failed invalid ntc";
 
 #[derive(Clone, Copy)]
 pub struct MissingCodes<'a> {
@@ -51,13 +40,17 @@ impl<'a> MissingCodes<'a> {
         if label.is_empty() || label == "NA" || self.is_given(label) {
             return true;
         }
-        let word = || label.replace(['#', '/', ' ', '_', '-', '.'], "").to_ascii_lowercase();
+        let word =
+            || label.replace(['#', '/', ' ', '_', '-', '.', '<', '>'], "").to_ascii_lowercase();
+        let is_failure = |word: &str| FAILURES.split(' ').any(|failure| failure == word);
         !self.is_complete
             && (label.bytes().all(|byte| byte == b'?' || byte == b'.')
+                || matches!(label, "\u{2013}" | "\u{2014}")
                 || integer(label.as_bytes()).is_some_and(|number| number < 0)
-                || ((2..14).contains(&label.len())
+                || ((2..20).contains(&label.len())
+                    && label.ends_with(|last: char| !last.is_ascii_digit())
                     && !matches!(label, "N/C" | "N/D")
-                    && FAILURES.contains(&&word()[..])))
+                    && is_failure(&word())))
     }
 
     /// Whether 0 is missing, where it is not one of the given codes.

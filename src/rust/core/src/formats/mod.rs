@@ -33,6 +33,8 @@ pub mod table;
 mod text;
 mod variants;
 mod vcf;
+mod wording;
+mod words;
 pub mod write;
 
 use std::collections::HashMap;
@@ -176,7 +178,7 @@ fn places_among(samples: &Samples, all: &Samples) -> std::result::Result<Vec<usi
     strays.sort_unstable();
     let names =
         strays.iter().take(20).filter_map(|(individual, population)| individual.or(*population));
-    Err(names.map(|name| text::quoted(name.as_bytes())).collect::<Vec<_>>().join(", "))
+    Err(names.map(|name| wording::quoted(name.as_bytes())).collect::<Vec<_>>().join(", "))
 }
 
 #[cfg(test)]

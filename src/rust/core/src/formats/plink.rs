@@ -6,7 +6,8 @@ use super::counted::Locus;
 use super::labels::label;
 use super::sex::{Haploid, Sex, without_chr};
 use super::source::{Options, Samples};
-use super::text::{integer, quoted, real, whole, words, wrong_number};
+use super::wording::{quoted, wrong_number};
+use super::words::{integer, real, whole, words};
 use crate::{Error, Result};
 
 /// The first columns of a `.fam` or `.ped` file.

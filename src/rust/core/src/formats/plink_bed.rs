@@ -9,7 +9,9 @@ use super::labels::label;
 use super::plink::{Chromosomes, EXCLUDED, Pedigree, is_excluded, is_haploid, read_variant};
 use super::sex::Sex;
 use super::source::{Opened, Options, Samples};
-use super::text::{Text, TextFile, file_name, unreadable, words, wrong_number};
+use super::text::{Text, TextFile, file_name, unreadable};
+use super::wording::wrong_number;
+use super::words::words;
 use crate::counts::calls::{UNCALLED, code_at};
 use crate::{Error, Monitor, Result};
 
@@ -100,10 +102,7 @@ impl Bed {
         let mut file = BufReader::with_capacity(1 << 17, self.open_genotypes()?);
         let (mut counted, mut row, mut name) =
             (Counted::new(assignment)?, vec![0; self.stride()], vec![]);
-        counted.calls.reserve(
-            self.variants,
-            assignment.most_bytes.min(self.variants * assignment.kept.len().div_ceil(4)),
-        );
+        counted.reserve(self.variants, assignment);
         Text::read(&self.path.with_extension("bim"), monitor, |text| {
             for variant in 0..self.variants {
                 let line = text.require_line("its last variant")?;

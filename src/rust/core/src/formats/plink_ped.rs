@@ -5,8 +5,10 @@ use super::labels::label;
 use super::missing::{self, MissingCodes};
 use super::plink::{Chromosomes, EXCLUDED, Pedigree, is_excluded, is_haploid, read_variant};
 use super::source::{Opened, Options};
-use super::text::{Text, TextFile, file_name, words, wrong_number};
-use crate::counts::tally::MISSING;
+use super::text::{Text, TextFile, file_name};
+use super::wording::wrong_number;
+use super::words::words;
+use crate::counts::tally::{Allele, MISSING};
 use crate::{Error, Monitor, Result};
 
 /// Family, individual, father, mother, sex and phenotype.
@@ -48,6 +50,9 @@ pub fn open(path: &TextFile, options: &Options, monitor: &Monitor) -> Result<Ope
     data.loci = data.names.count();
     let (pedigree, codes) =
         Text::read(path, monitor, |text| read_individuals(text, &is_kept, &mut data, options))?;
+    if codes.iter().any(|code| code == "0") && !options.missing_is_complete {
+        check_zero_is_missing(&data.calls)?;
+    }
     data.samples = pedigree.samples()?;
     data.samples.layout.push(missing::describe(codes));
     if options.ploidy.is_none() && !options.names_sex_chromosomes {
@@ -62,6 +67,17 @@ pub fn open(path: &TextFile, options: &Options, monitor: &Monitor) -> Result<Ope
         })?;
     }
     data.opened(options)
+}
+
+/// PLINK's `--recode 01` writes an allele as 0, whose heterozygotes then look half missing.
+fn check_zero_is_missing(calls: &[Allele]) -> Result<()> {
+    let mixed = calls.chunks_exact(2).filter(|call| call[0] != call[1]);
+    if 2 * mixed.clone().filter(|call| call.contains(&MISSING)).count() > mixed.count().max(8) {
+        return Err(Error::input("It is not clear whether 0 is an allele or missing data.")
+            .at("Most genotypes of two different codes have it.")
+            .hint("Give `missing` as NA and every code for missing data, such as `c(NA, 9)`."));
+    }
+    Ok(())
 }
 
 fn read_individuals(

@@ -6,7 +6,9 @@ use super::assignment::Assignment;
 use super::counted::{Counted, Locus};
 use super::labels::label;
 use super::source::{Opened, Options, Samples};
-use super::text::{Text, TextFile, count, quoted, words, wrong_number};
+use super::text::{Text, TextFile};
+use super::wording::{quoted, wrong_number};
+use super::words::{count, words};
 use crate::{Error, Monitor, Result};
 
 pub const HEADER: [&str; 8] = ["CHR", "SNP", "CLST", "A1", "A2", "MAF", "MAC", "NCHROBS"];

@@ -5,9 +5,8 @@ use std::fs::File;
 use super::inflate::Inflater;
 use super::structure::is_comment;
 use super::structure_layout::BLANKS;
-use super::text::{
-    Text, TextFile, bare, file_name, integer, real, split_once, starts_with_word, whole, words,
-};
+use super::text::{Text, TextFile, file_name};
+use super::words::{bare, integer, real, split_once, starts_with_word, whole, words};
 use super::{bcf, foreign, fstat, genepop, plink_bed, plink_ped, plink_strat, sync, table};
 use crate::{Error, Monitor, Result};
 

@@ -6,9 +6,9 @@ use super::assignment::Assignment;
 use super::counted::{Counted, Locus};
 use super::labels::label;
 use super::source::{Opened, Options, Samples};
-use super::text::{
-    Text, TextFile, bare, count, file_name, quoted, split_once, words, wrong_number,
-};
+use super::text::{Text, TextFile, file_name};
+use super::wording::{quoted, wrong_number};
+use super::words::{bare, count, split_once, words};
 use crate::{Error, Monitor, Result};
 
 /// TreeMix names its populations in a header, and joins each pair of counts with a comma.

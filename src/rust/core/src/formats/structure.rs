@@ -8,7 +8,9 @@ use super::labels::label;
 use super::missing::{self, MissingCodes, ZeroEvidence};
 use super::source::{Opened, Options};
 use super::structure_layout::{BLANKS, Layout, Matrix};
-use super::text::{Text, TextFile, bare, integer, quoted, real, words, wrong_number};
+use super::text::{Text, TextFile};
+use super::wording::{quoted, wrong_number};
+use super::words::{bare, integer, real, words};
 use crate::counts::tally::MISSING;
 use crate::{Error, Monitor, Result};
 

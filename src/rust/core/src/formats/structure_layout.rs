@@ -7,7 +7,9 @@ use std::collections::HashMap;
 
 use super::individuals::{Code, Codes};
 use super::source::Options;
-use super::text::{Text, cut_off, integer, quoted, seems_cut};
+use super::text::Text;
+use super::wording::{cut_off, quoted};
+use super::words::{integer, seems_cut};
 use crate::{Error, Result};
 
 /// The ways to write a missing allele that can be nothing else.

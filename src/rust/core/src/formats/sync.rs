@@ -5,7 +5,9 @@ use super::assignment::Assignment;
 use super::counted::{Counted, Locus};
 use super::labels::label;
 use super::source::{Opened, Options, Samples};
-use super::text::{Text, TextFile, count, quoted, words, wrong_number};
+use super::text::{Text, TextFile};
+use super::wording::{quoted, wrong_number};
+use super::words::{count, words};
 use crate::{Error, Monitor, Result};
 
 const BASES: [&str; 4] = ["A", "T", "C", "G"];

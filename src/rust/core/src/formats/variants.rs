@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::counted::{Counted, Event, Locus};
 use super::labels::label;
 use super::source::{Options, Samples};
-use super::text::{quoted, wrong_number};
+use super::wording::{quoted, wrong_number};
 use crate::counts::calls::NO_COPY;
 use crate::counts::tally::{Allele, MAX_ALLELES, MISSING};
 use crate::{Error, Result};
@@ -167,7 +167,7 @@ pub fn rejection(options: &Options, depth: Option<f64>, quality: Option<f64>) ->
 }
 
 /// The keys of FORMAT that are read. RD is VarScan's, and RO and AO are freebayes'.
-pub const KEYS: [&str; 7] = ["GT", "DP", "GQ", "AD", "RD", "RO", "AO"];
+pub const KEYS: [&str; 8] = ["GT", "DP", "GQ", "PL", "AD", "RD", "RO", "AO"];
 
 /// Begins a locus of pools, and chooses among a record's `fields` those that together list the
 /// reads of each allele. `None` if the locus is set aside.

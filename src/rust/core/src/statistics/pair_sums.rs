@@ -133,7 +133,8 @@ impl<const F: usize> Batch<F> {
         self.dominance.resize(loci.end, units.dominance);
         P::features(units, self.rows.each_mut().map(|row| &mut row[..count]));
         let rows = self.rows.each_ref().map(|row| &row[..count]);
-        self.is_plain &= rows[0].iter().fold(units.dominance == 1.0, |all, &used| all & (used > 0.0));
+        self.is_plain &=
+            rows[0].iter().fold(units.dominance == 1.0, |all, &used| all & (used > 0.0));
         let alleles = units.alleles().len();
         for locus in loci.clone() {
             self.further_loci.extend((2..alleles).map(|_| locus));

@@ -1,10 +1,11 @@
-//! Tables with a row for each sample: how their loci are coded, and whether they all are loci.
+//! Tables with a row for each sample: their genotypes, and whether all their loci are loci.
 
 use super::coded::{self, Coded, Facts, check_alleles, check_homozygotes, resolve_alleles};
-use super::codings::{Decoder, ploidy_column, row_ploidies, size_in};
+use super::codings::Decoder;
 use super::frame::{Frame, first_repeat};
-use super::headings::{Heading, allele_groups, split_headings};
+use super::headings::split_headings;
 use super::kinds::Kind;
+use super::layout::Layout;
 use super::packed::recurrence;
 use super::roles::{Parts, Roles, oddly_named, unclear_columns};
 use super::sheet::median;
@@ -12,186 +13,9 @@ use super::texts::{BLANK, Cell, number_in};
 use crate::counts::Numbering;
 use crate::formats::missing::{self, MissingCodes};
 use crate::formats::source::{Opened, Options, Samples};
-use crate::formats::text::{cut_off, listed, seems_cut};
+use crate::formats::wording::{cut_off, listed};
+use crate::formats::words::seems_cut;
 use crate::{Error, Result};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Layout {
-    /// One column for each locus.
-    Genotypes,
-    /// One for each gene copy, with the number of those if the headings need not tell.
-    AlleleColumns(Option<usize>),
-    Dosages,
-    /// One for each allele, of an individual's copies.
-    Copies,
-    /// One for each allele, of a population's copies.
-    Wide,
-}
-
-impl Layout {
-    pub fn named(name: &str) -> Self {
-        match name {
-            "allele_columns" => Self::AlleleColumns(None),
-            "dosages" => Self::Dosages,
-            "copies" => Self::Copies,
-            "wide" => Self::Wide,
-            _ => Self::Genotypes,
-        }
-    }
-
-    pub fn recognise(
-        frame: &Frame,
-        roles: &Roles,
-        parts: &Parts,
-        options: &Options,
-    ) -> Result<Self> {
-        if matches!(parts.kind, Kind::Separated(_) | Kind::Words) || options.table.digits.is_some()
-        {
-            return Ok(Self::Genotypes);
-        }
-        let is_numeric = matches!(parts.kind, Kind::Number | Kind::Decimal | Kind::Blank);
-        if let Some(layout) = is_numeric.then(|| Self::by_allele(frame, roles, parts)).flatten() {
-            return Ok(layout);
-        }
-        let headings = parts.loci.iter().map(|&column| &frame.headings[column][..]);
-        let is_grouped = allele_groups(headings, options.ploidy).is_some();
-        if options.dominant.is_some() {
-            Ok(Self::Genotypes)
-        } else if is_grouped && (parts.loci.len() > 2 || parts.kind != Kind::Number) {
-            Ok(Self::AlleleColumns(None))
-        } else if !is_numeric {
-            Ok(Self::Genotypes)
-        } else {
-            // Two columns alone, such as loc.1 and loc.2, are two loci if they can be.
-            let layout = Self::of_numbers(frame, parts, options)?;
-            let packs = || {
-                Decoder { frame: &mut frame.clone(), parts, options, codes: vec![] }
-                    .packed()
-                    .is_ok()
-            };
-            Ok(if layout == Self::Genotypes && is_grouped && !packs() {
-                Self::AlleleColumns(None)
-            } else {
-                layout
-            })
-        }
-    }
-
-    /// Where the headings are a locus and an allele, the rows are populations or individuals.
-    fn by_allele(frame: &Frame, roles: &Roles, parts: &Parts) -> Option<Self> {
-        let split = split_headings(parts.loci.iter().map(|&column| &frame.headings[column][..]));
-        let mut loci = rustc_hash::FxHashMap::<_, Vec<usize>>::default();
-        split.iter().zip(&parts.loci).for_each(|(pair, &column)| {
-            loci.entry(pair.map(|pair| pair.0)).or_default().push(column)
-        });
-        let shared = loci.iter().filter(|(locus, columns)| locus.is_some() && columns.len() > 1);
-        if 2 * shared.map(|(_, columns)| columns.len()).sum::<usize>() <= split.len() {
-            return None;
-        }
-        let mut places: Vec<_> =
-            parts.labels.iter().copied().filter(|&column| roles.is_place(column)).collect();
-        if places.is_empty() {
-            places.clone_from(&parts.labels);
-        }
-        let is_named = parts.individual.is_some_and(|column| {
-            roles.headings[column] == Heading::Individual && !places.contains(&column)
-        });
-        let by_population = !is_named
-            && !places.is_empty()
-            && 2 * frame.number_rows(&places).firsts.len() > frame.rows();
-        // Do the columns of each locus share out an individual's gene copies, as adegenet's do?
-        let holds_copies = || {
-            let sizes: Vec<_> = frame.texts.iter().map(size_in).collect();
-            let total = |columns: &Vec<usize>, row: usize| {
-                columns
-                    .iter()
-                    .map(|&column| {
-                        sizes[frame.columns[column][row] as usize].map(|size| size.min(99))
-                    })
-                    .sum::<Option<usize>>()
-            };
-            let mut totals = loci
-                .values()
-                .flat_map(|columns| (0..frame.rows()).filter_map(move |row| total(columns, row)))
-                .filter(|&total| total > 0);
-            let has_zero = parts
-                .loci
-                .iter()
-                .flat_map(|&column| &frame.columns[column])
-                .any(|&cell| sizes[cell as usize] == Some(0));
-            has_zero
-                && totals
-                    .next()
-                    .is_some_and(|first| first <= 12 && totals.all(|total| total == first))
-        };
-        if !by_population && !loci.contains_key(&None) && holds_copies() {
-            Some(Self::Copies)
-        } else {
-            (by_population || (places.is_empty() && loci.len() > 1)).then_some(Self::Wide)
-        }
-    }
-
-    /// Numbers are dosages if most columns keep within the ploidy, and otherwise alleles joined.
-    pub fn of_numbers(frame: &Frame, parts: &Parts, options: &Options) -> Result<Self> {
-        let ploidy = row_ploidies(frame, parts, options)?.into_iter().max().unwrap_or(2);
-        if parts.kind == Kind::Decimal && ploidy > 1 {
-            return Err(Error::input("The loci hold numbers with fractions, which are not genotypes.")
-                .hint("Round imputed dosages, and write two alleles as 120/124. For the sizes of haploids' fragments, give `ploidy = 1`."));
-        }
-        let missing = MissingCodes::of(options);
-        let sizes: Vec<_> = frame
-            .texts
-            .iter()
-            .map(|text| size_in(text).filter(|&size| size != 9 && !missing.includes(text)))
-            .collect();
-        let mut is_seen = [false; 3];
-        let mut exceeds = |&&column: &&usize| {
-            let sizes = frame.columns[column].iter().filter_map(|&cell| sizes[cell as usize]);
-            let (mut above, mut all) = (0, 0);
-            for size in sizes {
-                (above, all) = (above + usize::from(size > ploidy), all + 1);
-                is_seen[size.min(2)] |= size <= 2;
-            }
-            above > 0 && 10 * above >= all
-        };
-        let misfits: Vec<_> = parts.loci.iter().filter(&mut exceeds).copied().collect();
-        let is_binary = || {
-            parts
-                .loci
-                .iter()
-                .flat_map(|&column| &frame.columns[column])
-                .all(|&cell| matches!(sizes[cell as usize], None | Some(0 | 1 | 10 | 11)))
-        };
-        if ploidy == 1
-            || 2 * misfits.len() >= parts.loci.len()
-            || (!misfits.is_empty() && is_binary())
-        {
-            Ok(Self::Genotypes)
-        } else if !misfits.is_empty() && !parts.is_given {
-            Err(unclear_columns(
-                frame,
-                &misfits,
-                format!("The other columns hold dosages, from 0 to {ploidy}."),
-            ))
-        } else if options.ploidy.is_none()
-            && ploidy_column(frame, parts, options).is_none()
-            && !(is_seen[0] && is_seen[2])
-        {
-            let values: Vec<_> =
-                (0..3).filter(|&size| is_seen[size]).map(|size| size.to_string()).collect();
-            Err(Error::input(format!(
-                "It is not clear what the values {} stand for.",
-                values.join(" and ")
-            ))
-            .hint(
-                "Give `dominant = TRUE` for bands, `ploidy = 1` for haploid alleles, or \
-                 `layout = \"dosages\"` for copies of an allele.",
-            ))
-        } else {
-            Ok(Self::Dosages)
-        }
-    }
-}
 
 /// The locus and the allele of each column, from an object's lists or from the headings.
 pub fn alleles_of_columns(
@@ -392,7 +216,9 @@ fn check_all_are_loci(frame: &Frame, loci: &[Coded], pairs: bool) -> Result<()> 
         let is_numbered =
             texts.clone().any(|text| text.starts_with(|first: char| first.is_ascii_digit()));
         let (score, distinct) = (score_of(&genotypes), genotypes.len());
-        let is_constant_pair = has_slashes && distinct == 1;
+        // As in 12/05.
+        let is_day = is_numbered && texts.clone().all(|text| (4..=5).contains(&text.len()));
+        let is_constant_pair = has_slashes && distinct == 1 && !is_day;
         let has_homozygotes =
             genotypes.iter().any(|genotype| genotype.iter().all(|&allele| allele == genotype[0]));
         let is_poor =

@@ -12,7 +12,8 @@ use crate::counts::tally::{Allele, MISSING};
 use crate::formats::assignment::Assignment;
 use crate::formats::counted::{Counted, Locus, PHENOTYPES};
 use crate::formats::missing::{MissingCodes, ZeroEvidence};
-use crate::formats::text::{in_r, integer, quoted};
+use crate::formats::wording::{in_r, quoted};
+use crate::formats::words::integer;
 use crate::{Error, Monitor, Result};
 
 /// What a table says of a locus beside its data.
@@ -186,7 +187,7 @@ pub fn resolve_alleles(
                     })?
             }
             "N" | "n" => are_bases,
-            "-" => !are_bases || heterozygotes_of(loci, allele).0 == 0,
+            "-" | "*" => !are_bases || heterozygotes_of(loci, allele).0 == 0,
             _ => false,
         };
         if is_missing {
@@ -199,21 +200,24 @@ pub fn resolve_alleles(
 }
 
 /// Refuses an allele that is more likely a remark or a code: a word at a locus of numbers, or one
-/// that is never in a heterozygote and is unlike the other alleles.
+/// that is unlike the other alleles and never in a genotype with them.
 pub fn check_alleles(loci: &[Coded], frame: &Frame) -> Result<()> {
     let texts = &frame.texts;
-    let (mut is_paired, mut spread) =
-        (vec![false; texts.iter().len()], vec![0; texts.iter().len()]);
+    let is_numbered =
+        |allele: Cell| texts.get(allele).starts_with(|first: char| first.is_ascii_digit());
+    let bases: Vec<_> =
+        texts.iter().map(|text| is_bases(text) || matches!(text, "B" | "-" | "*")).collect();
+    let is_base = |allele: Cell| bases[allele as usize];
+    let [mut is_paired, mut is_beside_base] = [(); 2].map(|()| vec![false; bases.len()]);
+    let mut spread = vec![0; bases.len()];
     for genotype in loci.iter().flat_map(|locus| &locus.genotypes) {
+        let has_base = genotype.iter().copied().any(is_base);
         for &allele in genotype {
             is_paired[allele as usize] |= is_heterozygous(genotype);
+            is_beside_base[allele as usize] |= has_base;
             spread[allele as usize] += 1;
         }
     }
-    let is_numbered =
-        |allele: Cell| texts.get(allele).starts_with(|first: char| first.is_ascii_digit());
-    let is_base =
-        |allele: Cell| is_bases(texts.get(allele)) || matches!(texts.get(allele), "B" | "-" | "*");
     let alleles = alleles_of(loci, texts);
     let share_of_bases = |wanted| {
         alleles
@@ -233,21 +237,26 @@ pub fn check_alleles(loci: &[Coded], frame: &Frame) -> Result<()> {
             let is_nines =
                 label.len() > 1 && is_digits(label) && label.trim_matches('9').is_empty();
             (has_numbers && !is_numbered(allele))
-                || (!is_paired[allele as usize]
-                    && ((has_bases && is_of_bases && !is_base(allele))
-                        || (is_nines
-                            && has_heterozygotes
-                            && spread[allele as usize] > 2 * locus.genotypes[0].len().max(1))))
+                || (has_bases && is_of_bases && !is_beside_base[allele as usize])
+                || (is_nines
+                    && !is_paired[allele as usize]
+                    && has_heterozygotes
+                    && spread[allele as usize] > 2 * locus.genotypes[0].len().max(1))
         };
         if let Some(stray) = called().find(is_stray) {
             let genotype =
                 locus.genotypes.iter().position(|genotype| genotype.contains(&stray)).unwrap_or(0);
-            let [name, label] =
-                [&locus.facts.name[..], texts.get(stray)].map(|text| quoted(text.as_bytes()));
+            // A code of two letters, such as MD, is named whole.
+            let cell = frame.text(locus.rows.firsts[genotype], locus.column);
+            let is_code = locus.genotypes[genotype].iter().all(is_stray)
+                && is_heterozygous(&locus.genotypes[genotype])
+                && cell.len() == 2;
+            let stray = if is_code { cell } else { texts.get(stray) };
+            let [name, label] = [&locus.facts.name[..], stray].map(|text| quoted(text.as_bytes()));
             let kind = if has_numbers { "numbered alleles" } else { "bases" };
             return Err(Error::input(format!("Locus {name} has {kind}, and also {label}."))
                 .at(format!("{} has it.", frame.describe(locus.rows.firsts[genotype])))
-                .hint(stray_hint(texts.get(stray))));
+                .hint(stray_hint(stray)));
         }
     }
     Ok(())

@@ -10,7 +10,8 @@ use super::texts::{BLANK, Cell, number_in};
 use crate::counts::Numbering;
 use crate::formats::missing::MissingCodes;
 use crate::formats::source::Options;
-use crate::formats::text::{listed, whole};
+use crate::formats::wording::listed;
+use crate::formats::words::whole;
 use crate::{Error, Result};
 
 /// The most gene copies in a table's genotype.
@@ -223,7 +224,8 @@ impl Decoder<'_> {
                     .refuse(row, this.parts.loci[locus], "hold genotypes such as \"120/124\", 120124 or \"AG\"")
                     .hint(match this.parts.kind {
                         Kind::Letters(2) => stray_hint(text),
-                        _ => "Give the `ploidy` if it is not 2, the `missing` codes, or the loci's `columns`.".into(),
+                        _ => "Give the `ploidy` if it is not 2, the `missing` codes, the loci's `columns`, or the `layout` \
+                              \"allele_columns\" if each gene copy has a column.".into(),
                     })),
             }
         })

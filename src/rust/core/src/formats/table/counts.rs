@@ -4,12 +4,12 @@ use super::by_individual::{alleles_of_columns, each_row};
 use super::coded::Facts;
 use super::entries::{Entries, counts_in};
 use super::frame::{Frame, nests_in};
-use super::headings::{Heading, is_unnamed};
+use super::headings::{Heading, are_genotypes, is_unnamed};
 use super::roles::{Parts, Roles};
 use super::texts::{Cell, number_in};
 use crate::counts::Numbering;
 use crate::formats::source::{Opened, Options, Samples};
-use crate::formats::text::{listed, quoted};
+use crate::formats::wording::{listed, quoted};
 use crate::{Error, Result};
 
 fn lacks(frame: &Frame, role: &str) -> Error {
@@ -83,7 +83,19 @@ fn count_columns(frame: &Frame, roles: &Roles, options: &Options) -> Result<(Vec
     {
         return Err(lacks(frame, "count"));
     }
+    let headings: Vec<_> = columns.iter().map(|&column| &frame.headings[column][..]).collect();
+    if !roles.has("allele") && are_genotypes(&headings) {
+        return Err(counts_of_genotypes(&headings, "name them in `columns`"));
+    }
     Ok((columns, false))
+}
+
+fn counts_of_genotypes(labels: &[&str], if_alleles: &str) -> Error {
+    Error::input(format!("The table seems to count the genotypes {}, not alleles.", listed(labels)))
+        .hint(format!(
+            "Give each allele's copies: twice its homozygotes, plus its heterozygotes. If these \
+             are the names of alleles, {if_alleles}."
+        ))
 }
 
 /// A table with a column of loci. `check` refuses the arguments that a layout cannot use.
@@ -120,6 +132,14 @@ pub fn by_locus(
         }
         None => spread(heading_cells(&mut frame, &columns)?.into_iter(), rows),
     };
+    if roles.has("allele") {
+        let distinct = Numbering::new(allele.iter().map(|&cell| cell.into())).firsts;
+        let labels = distinct.iter().map(|&row| frame.texts.get(allele[row]));
+        let pairs: Vec<_> = labels.filter(|label| label.contains(['/', '|'])).collect();
+        if are_genotypes(&pairs) {
+            return Err(counts_of_genotypes(&pairs, "write them without a slash"));
+        }
+    }
     let (locus, counts) = (loci.codes.repeat(columns.len()), counts_in(&frame, &columns)?);
     let mut entries = Entries { sample: Vec::new(), locus, allele, facts, counts, columns };
     let mut samples = if by_population {

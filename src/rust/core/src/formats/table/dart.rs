@@ -14,7 +14,7 @@ use crate::formats::assignment::Assignment;
 use crate::formats::counted::{Counted, Locus, PHENOTYPES};
 use crate::formats::missing;
 use crate::formats::source::{Opened, Samples};
-use crate::formats::text::quoted;
+use crate::formats::wording::quoted;
 use crate::{Monitor, Result};
 
 fn header_of(sheet: &Sheet) -> Option<usize> {

@@ -9,7 +9,7 @@ use crate::formats::assignment::Assignment;
 use crate::formats::counted::{Counted, PHENOTYPES};
 use crate::formats::missing::{self, MissingCodes};
 use crate::formats::source::{Counter, Options, Samples};
-use crate::formats::text::quoted;
+use crate::formats::wording::quoted;
 use crate::{Error, ErrorKind, Monitor, Result};
 
 /// A blank cell.

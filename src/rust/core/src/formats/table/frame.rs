@@ -4,7 +4,7 @@ use super::headings::is_unnamed;
 use super::texts::{BLANK, Cell, Texts, loosely, number_in};
 use crate::counts::Numbering;
 use crate::counts::tally::MAX_CELLS;
-use crate::formats::text::{listed, quoted};
+use crate::formats::wording::{listed, quoted};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default)]

@@ -13,7 +13,8 @@ use crate::counts::tally::MISSING;
 use crate::formats::individuals::{Individuals, check_calls};
 use crate::formats::missing::{self, MissingCodes};
 use crate::formats::source::{Opened, Options};
-use crate::formats::text::{cut_off, listed, quoted, seems_cut};
+use crate::formats::wording::{cut_off, listed, quoted};
+use crate::formats::words::seems_cut;
 use crate::{Error, Result};
 
 /// The rows without the titles, which are narrow, above the row of numbers or of headings.

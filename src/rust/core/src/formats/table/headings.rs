@@ -20,7 +20,8 @@ const WORDS: [(Heading, &str); 5] = [
     (
         Heading::Population,
         "pop pops population populations subpop subpops subpopulation subpopulations spop sspop \
-         deme colony patch plot stand pool pond lake river station",
+         deme colony patch plot stand pool pond lake river creek stream station breed herd \
+         flock provenance strata stratum",
     ),
     (
         Heading::Level,
@@ -29,7 +30,7 @@ const WORDS: [(Heading, &str); 5] = [
     ),
     (
         Heading::Individual,
-        "id iid ind inds indiv individual individuals sample samples specimen name animal plant",
+        "id iid ind inds indiv individual individuals sample samples specimen name animal plant subject",
     ),
     (
         Heading::Note,
@@ -42,7 +43,10 @@ const WORDS: [(Heading, &str); 5] = [
 
 /// The usual headings of a table with a column of loci. Within a role the likeliest comes first.
 pub const ROLES: [(&str, &str); 9] = [
-    ("locus", "locus loci marker snp locusid locusname markername snpid"),
+    (
+        "locus",
+        "locus loci marker snp locusid locusname markername snpid snpname markerid markers rsid",
+    ),
     ("allele", "allele alleles allelename"),
     ("count", "count counts allelecount copies reads freq frequency n"),
     ("total", "total"),
@@ -58,6 +62,12 @@ pub fn key_of(heading: &str) -> String {
     heading.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// Which of the [`ROLES`] a heading is usual for.
+pub fn role_of(heading: &str) -> Option<&'static str> {
+    let key = key_of(heading);
+    ROLES.iter().find(|(_, words)| words.split(' ').any(|word| word == key)).map(|pair| pair.0)
+}
+
 impl Heading {
     pub fn of(heading: &str) -> Self {
         let key = key_of(heading);
@@ -65,6 +75,10 @@ impl Heading {
             let is_level = matches!(&key[..key.len() - 1], "lev" | "level");
             return if is_level { Self::Level } else { Self::Other };
         }
+        let key = ["sampling", "collection"]
+            .iter()
+            .find_map(|start| key.strip_prefix(start))
+            .unwrap_or(&key);
         let stems =
             ["", "id", "name", "code", "no", "number", "s"].map(|end| key.strip_suffix(end));
         let kind_of =
@@ -187,6 +201,22 @@ pub fn allele_groups<'a>(
     let spare = |group: &&[usize]| group[if group.len() < size { 0 } else { size }..].to_vec();
     let misfits = groups.iter().flat_map(spare).collect();
     Some(AlleleGroups { size, loci: groups.iter().map(name).collect(), misfits })
+}
+
+/// Whether labels name the diploid genotypes of a locus, as "AA", "Aa" and "aa" do, or "n_het".
+pub fn are_genotypes(labels: &[&str]) -> bool {
+    let pair = |label: &&'_ str| match *label.replace(['/', '|'], "").as_bytes() {
+        [ref start @ .., one, other] if !start.last().is_some_and(u8::is_ascii_digit) => {
+            Some((start.to_vec(), one, other))
+        }
+        _ => None,
+    };
+    let pairs: Vec<_> = labels.iter().take(20).filter_map(pair).collect();
+    let has_homozygotes = |(start, one, other): &(Vec<u8>, u8, u8)| {
+        one != other && [*one, *other].iter().all(|&own| pairs.contains(&(start.clone(), own, own)))
+    };
+    let has = |word| labels.iter().take(20).any(|label| key_of(label).contains(word));
+    pairs.iter().any(has_homozygotes) || (labels.len() <= 4 && has("het") && has("hom"))
 }
 
 #[cfg(test)]

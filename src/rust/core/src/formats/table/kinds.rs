@@ -55,8 +55,10 @@ pub fn is_date(text: &str) -> bool {
     }
 }
 
-/// The alleles of a genotype whose mark is known.
+/// The alleles of a genotype whose mark is known. It may stand in brackets, as in "[A/G]".
 pub fn alleles_in(text: &str, mark: char) -> Vec<&str> {
+    let inside = |(open, close)| text.strip_prefix::<char>(open)?.strip_suffix::<char>(close);
+    let text = [('[', ']'), ('(', ')')].into_iter().find_map(inside).unwrap_or(text);
     let parts: Vec<_> = match mark {
         '/' => text.split(['/', '|']).collect(),
         ' ' => text.split_whitespace().collect(),
@@ -76,7 +78,7 @@ impl Kind {
                 || number_in(part).is_some() && !part.contains(',')
         };
         let is_blank =
-            |part: &str| missing.includes(part) || part.bytes().all(|byte| b"0N-".contains(&byte));
+            |part: &str| missing.includes(part) || part.bytes().all(|byte| b"0N-*".contains(&byte));
         if is_blank(text) || text.split(['/', '|']).all(is_blank) {
             Self::Blank
         } else if is_date(text) {

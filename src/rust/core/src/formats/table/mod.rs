@@ -14,6 +14,7 @@ mod frame;
 mod genalex;
 mod headings;
 mod kinds;
+mod layout;
 mod map;
 mod packed;
 mod roles;
@@ -22,11 +23,11 @@ mod stacks;
 mod texts;
 mod transposed;
 
-use by_individual::Layout;
 pub use delimited::read_sheet;
 pub use frame::Frame;
 pub use headings::{Heading, is_unnamed};
 use kinds::{Kind, Kinds};
+use layout::Layout;
 pub use map::read_map;
 use roles::{Parts, Roles};
 pub use sheet::Sheet;
@@ -96,6 +97,7 @@ fn check_header(sheet: &mut Sheet, options: &Options) -> Result<()> {
 
 pub(super) fn open_frame(mut frame: Frame, options: &Options) -> Result<Opened> {
     frame.drop_empty()?;
+    transposed::find_locus_names(&mut frame, options);
     let roles = Roles::find(&frame, options)?;
     let kinds = Kinds::of(&frame, MissingCodes::of(options), options.dominant.is_some());
     let layout = options.table.layout.as_deref();

@@ -4,7 +4,7 @@ use super::frame::{Frame, nests_in};
 use super::headings::{Heading, ROLES, is_unnamed, key_of};
 use super::kinds::{Kind, Kinds, commonest, tally};
 use crate::formats::source::Options;
-use crate::formats::text::{in_r, listed};
+use crate::formats::wording::{in_r, listed};
 use crate::{Error, Result};
 
 /// The columns that have a role in any layout.
@@ -115,7 +115,7 @@ pub fn unclear_columns(frame: &Frame, columns: &[usize], cause: impl Into<String
     };
     Error::input(format!("It is not clear whether {shown} {verb}."))
         .at(cause)
-        .hint(format!("If not, give {ignore}. If {them}, name all the loci in `columns`."))
+        .hint(format!("If not, give {ignore}, or `strata` for a column of populations. If {them}, name all the loci in `columns`."))
 }
 
 /// The columns of a table with a row for each sample.

@@ -2,7 +2,9 @@
 
 use super::frame::Frame;
 use super::texts::{BLANK, Cell, Texts, is_digits};
-use crate::formats::text::{Place, quoted, real};
+use crate::formats::text::Place;
+use crate::formats::wording::quoted;
+use crate::formats::words::real;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::formats::labels::label;
-use crate::formats::text::real;
+use crate::formats::words::real;
 
 /// The number of a cell's text.
 pub type Cell = u32;

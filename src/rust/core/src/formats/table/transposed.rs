@@ -2,15 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use super::by_individual::{self, Layout};
+use super::by_individual;
 use super::coded::Facts;
 use super::frame::{Frame, first_repeat, nests_in};
-use super::headings::{Heading, key_of};
+use super::headings::{Heading, is_unnamed, key_of, role_of};
 use super::kinds::{Kind, Kinds};
+use super::layout::Layout;
 use super::roles::{Parts, Roles, usual_kind};
-use super::texts::{BLANK, loosely, number_in};
+use super::texts::{BLANK, Cell, loosely, number_in};
 use crate::formats::source::{Opened, Options, Samples};
-use crate::formats::text::listed;
+use crate::formats::wording::listed;
 use crate::{Error, Result};
 
 /// A table whose first columns label the individuals, and whose others hold their calls.
@@ -21,6 +22,48 @@ pub struct Transposed {
     /// The columns of a locus, where each holds one gene copy.
     copies: Option<usize>,
     unused: Vec<String>,
+}
+
+/// Where the map names the columns and not the rows, the rows are loci. Without a column headed so,
+/// they get one from their chromosomes and positions, or else from a column of names or their own.
+pub fn find_locus_names(frame: &mut Frame, options: &Options) {
+    let Some(mapped) = &options.table.mapped else { return };
+    let mapped: FxHashSet<_> = mapped.iter().map(|name| loosely(name)).collect();
+    let is_mapped = |text: &str| mapped.contains(&loosely(text));
+    let others: Vec<_> = (0..frame.width()).filter(|&at| !is_mapped(&frame.headings[at])).collect();
+    let with_role =
+        |role| others.iter().copied().find(|&at| role_of(&frame.headings[at]) == Some(role));
+    let names_samples = |cells: &Vec<Cell>| {
+        2 * cells.iter().filter(|&&cell| is_mapped(frame.texts.get(cell))).count() > frame.rows()
+    };
+    let labels = others.iter().filter(|&&at| role_of(&frame.headings[at]).is_none());
+    if 2 * others.len() >= frame.width()
+        || with_role("locus").or(with_role("allele")).is_some()
+        || !options.table.roles.is_empty()
+        || labels.map(|&at| &frame.columns[at]).chain([&frame.row_names]).any(names_samples)
+    {
+        return;
+    }
+    let is_names = |at: &&usize| {
+        is_unnamed(&frame.headings[**at])
+            || Heading::of(&frame.headings[**at]) == Heading::Individual
+    };
+    let names = if let (Some(chromosome), Some(position)) =
+        (with_role("chromosome"), with_role("position"))
+    {
+        let place = |row| format!("{}:{}", frame.text(row, chromosome), frame.text(row, position));
+        let places: Vec<_> = (0..frame.rows()).map(place).collect();
+        places.iter().map(|place| frame.texts.cell(place.as_bytes())).collect()
+    } else if let Some(&column) = others.iter().find(is_names) {
+        frame.headings.remove(column);
+        frame.columns.remove(column)
+    } else {
+        std::mem::take(&mut frame.row_names)
+    };
+    if !names.is_empty() {
+        frame.headings.insert(0, "locus".into());
+        frame.columns.insert(0, names);
+    }
 }
 
 /// `None` if the table holds no genotypes.

@@ -72,6 +72,22 @@ impl LociCheck {
     pub fn flagged_by_chance(&self) -> f64 {
         SIGNIFICANCE * self.loci.iter().filter(|locus| !locus.fis.is_nan()).count() as f64
     }
+
+    /// Whether chance may explain every locus that is flagged for an excess, for a deficit, and for
+    /// its proportions: they are no more than it gives, and none passes Bonferroni's correction.
+    pub fn are_within_chance(&self) -> [bool; 3] {
+        let expected = self.flagged_by_chance();
+        let tests: [fn(&LocusCheck) -> Option<f64>; 3] = [
+            |locus| locus.has_excess().then_some(locus.p_fis),
+            |locus| locus.has_deficit().then_some(locus.p_fis),
+            |locus| locus.out_of_proportion.then_some(locus.p_hardy_weinberg),
+        ];
+        tests.map(|test| {
+            let mut flagged = self.loci.iter().filter_map(test);
+            flagged.clone().count() as f64 <= expected.ceil()
+                && flagged.all(|p_value| p_value * expected / SIGNIFICANCE > 0.05)
+        })
+    }
 }
 
 /// What is usual for each population.
