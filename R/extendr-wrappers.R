@@ -46,8 +46,6 @@ rs_places_in_names <- function(names) .Call(wrap__rs_places_in_names, names)
 
 rs_partition_fit <- function(counts, settings) .Call(wrap__rs_partition_fit, counts, settings)
 
-rs_partition_advance <- function(chains, settings) .Call(wrap__rs_partition_advance, chains, settings)
-
 rs_partition_gst <- function(counts, settings) .Call(wrap__rs_partition_gst, counts, settings)
 
 rs_partition_divergence <- function(counts, settings) .Call(wrap__rs_partition_divergence, counts, settings)

@@ -6,8 +6,8 @@
 #'
 #' @section Models:
 #' * `"drift"` asks whether samples differ at all, and its probabilities hold down to an
-#'   \eqn{F_{ST}} of 0.001. Populations that differ beyond doubt are first put in separate clusters.
-#'   Within a cluster, groups drift from a common root by an unknown \eqn{\theta}, which is
+#'   \eqn{F_{ST}} of 0.001. Groups drift by an unknown \eqn{\theta} from one root or, where there
+#'   are large differences too, from several. The posterior is summed over both. \eqn{\theta} is
 #'   log-uniform from 0.001 to 0.5 and reaches lower where the data can show less. The likelihood is
 #'   a normal approximation. It allows for inbreeding, and for linkage where the loci have
 #'   positions, tags or `blocks`. It takes the individuals of a sample to be unrelated.
@@ -28,7 +28,7 @@
 #'
 #' @section Methods:
 #' * `"exact"` sums over all partitions by a recursion over subsets, for up to 20 populations.
-#'   Under `"drift"` it does so for each value of \eqn{\theta}, which takes a minute or two at 20.
+#'   Under `"drift"` it does so for each value of \eqn{\theta}, which takes some minutes at 20.
 #' * `"mcmc"` takes up to 2,000. Its chains start where searches from different starts ended. They
 #'   run until R-hat is under 1.01 and the effective sample size reaches `ess` for both K and the
 #'   log weight, and the Monte Carlo error of every co-assignment is under 0.005. If `max_draws`
@@ -49,9 +49,9 @@
 #' @param partition_prior `"flat"` makes every partition equally likely, as published.
 #'   `"uniform_k"` makes every number of groups equally likely. `"ewens"` is Ewens's distribution
 #'   with concentration \eqn{\log_2 N} for \eqn{N} populations, under which a large group is not
-#'   split merely because there are many ways to split it. Under `"decreasing_k"` each group
-#'   beyond the drift model's clusters is a little less likely than the last. `"auto"` is
-#'   `"decreasing_k"` for the drift model and `"flat"` for the others.
+#'   split merely because there are many ways to split it. Under `"decreasing_k"` one to eight
+#'   groups are equally likely, and more are less so. `"auto"` is `"decreasing_k"` for the drift
+#'   model and `"flat"` for the others.
 #' @param inbreeding For `"drift"`, the inbreeding coefficient, from 0 to 1. By default it comes
 #'   from the genotypes, and is 0 for bare counts.
 #' @param blocks For `"drift"`, each locus's linkage block, named by locus. By default blocks come
@@ -70,13 +70,12 @@
 #' * `detectable_fst`: under `"drift"`, for each population, the \eqn{F_{ST}} between two samples
 #'   like its own that a test at the 5% level finds 95 times in 100. For two unlike samples take the
 #'   mean of theirs. Members of a group may differ by less than this.
-#' * `clusters`: under `"drift"`, each population's cluster.
 #' * `inbreeding`, and `linkage`, the factor by which linkage widened the variances (`NA` if no loci
 #'   are known to be linked).
 #' * `log_marginal_likelihood`: the log of the prior mean of the likelihood, without multinomial
-#'   coefficients. Under `"drift"` it is relative to each cluster being one group, and cannot be
-#'   compared with the other models'. It is `NA` after annealing, or if chains seldom came back to a
-#'   partition.
+#'   coefficients. Under `"drift"` it omits a constant that depends on the data, so it can be
+#'   compared among values of `partition_prior` but not among models. It is `NA` after annealing, or
+#'   if chains seldom came back to a partition.
 #' * `converged` and, for chains, `largest_error`, the largest Monte Carlo error.
 #' @references Corander J, Waldmann P, Sillanpaa MJ (2003) Bayesian analysis of genetic
 #'   differentiation between populations. *Genetics* 163: 367-374.
@@ -118,15 +117,17 @@ fit_partition <- function(x, strata = NULL, model = c("drift", "baps", "genotype
     polyploid = if (isTRUE(counts$ploidy > 2)) counts$ploidy,
     dominant = as.integer(counts$loci[["dominant"]]),
     linkage = if (model == "drift") linkage_of(counts, blocks, call),
-    moves = moves, chains = chains, draws = max(4000, ceiling(ess)), seed = seed
+    moves = moves, chains = chains, ess = ess, max_draws = max_draws,
+    draws = max(4000, ceiling(ess)), seed = seed
   )
   found <- await_job(rs_partition_fit(counts, c(settings, threads = threads)), "Partitions")
   warn_unshared(population_names(counts)[found$drift$unshared])
-  results <- switch(found$method,
-    exact = c(found$outcome$posterior, list(groups = found$outcome$groups, converged = TRUE)),
-    mcmc = run_partition_chains(found$outcome, chains, ess, max_draws, threads, call),
-    anneal = list(likeliest = found$outcome, converged = NA)
-  )
+  results <- if (found$method == "anneal") {
+    list(likeliest = found$outcome, converged = NA)
+  } else {
+    c(found$outcome$posterior, found$outcome$record)
+  }
+  if (isFALSE(results$converged)) warn_unconverged_partitions(results)
   new_partition_fit(counts, settings, found, results)
 }
 
@@ -139,10 +140,18 @@ new_partition_fit <- function(counts, settings, found, results) {
   structure(c(
     list(format = 1L, populations = populations), settings[c("model", "method", "partition_prior")],
     list(inbreeding = found$inbreeding, linkage = found$drift$linkage %||% NA_real_),
-    lapply(found$drift[c("clusters", "detectable_fst")], rlang::set_names, populations),
+    lapply(found$drift["detectable_fst"], rlang::set_names, populations),
     list(log_marginal_likelihood = log_marginal), results,
     list(counts = counts, settings = settings)
   ), class = "fstbayes_partition")
+}
+
+warn_unconverged_partitions <- function(results) {
+  warn_fstbayes(c(
+    "The chains have not converged after {format_count(results$sweeps)} draws each.",
+    rlang::set_names(results$shortfall, rep("x", length(results$shortfall))),
+    i = "Raise {.arg max_draws}."
+  ), "convergence")
 }
 
 warn_unshared <- function(pair) {

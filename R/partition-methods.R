@@ -71,6 +71,7 @@ as_draws.fstbayes_partition <- function(x, threads = NULL, ...) { # nolint: obje
 #' @param row.names,optional Not used.
 #' @export
 as.data.frame.fstbayes_partition <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
+  check_table_dots(...)
   group <- unname(best_partition(x))
   others <- tabulate(group)[group] - 1
   within <- NA_real_
@@ -84,18 +85,20 @@ as.data.frame.fstbayes_partition <- function(x, row.names = NULL, optional = FAL
 }
 
 #' @rdname summary.fstbayes_partition
+#' @param digits The significant digits of `gst` and of the best partition's probability.
 #' @export
-print.fstbayes_partition <- function(x, prob = 0.95, ...) {
+print.fstbayes_partition <- function(x, prob = 0.95, digits = 3, ...) {
+  start_print(..., digits = digits)
   check_prob(prob)
-  number <- function(value) trimws(formatC(value, digits = 3, format = "fg"))
+  number <- function(value) trimws(formatC(value, digits = digits, format = "fg"))
   gst <- partition_variables(x)[, , "gst"]
   phenotypes <- if (all(is_dominant(x$counts))) " of the phenotypes" else ""
   lines <- c(
     paste("Partition of", with_noun(length(x$populations), "population"), "at",
           with_noun(nrow(x$counts$loci), "locus")),
     strwrap(c(describe_partition_model(x), describe_partition_method(x)), exdent = 2),
-    "", describe_best_partition(x, number), strwrap(describe_resolution(x)), "",
-    if (x$method != "anneal") describe_group_counts(x$group_counts),
+    "", describe_best_partition(x, number), strwrap(describe_resolution(x), exdent = 2), "",
+    if (x$method != "anneal") describe_group_counts(x$group_counts, prob),
     sprintf("G_ST%s, %s: %s (%s%% credible interval %s)", phenotypes,
             if (x$method == "anneal") "given that partition" else "averaged over partitions",
             number(mean(gst)), 100 * prob, paste(number(interval_of(gst, prob)), collapse = " to "))
@@ -104,16 +107,29 @@ print.fstbayes_partition <- function(x, prob = 0.95, ...) {
   invisible(x)
 }
 
+partition_models <- c(
+  drift = "groups may differ slightly", baps = "groups are unrelated",
+  genotype = "groups have unrelated genotype frequencies", pairwise = "of fstbayes 0.1.0"
+)
+
+partition_priors <- c(
+  flat = "all equally probable", uniform_k = "all numbers of groups equally probable",
+  ewens = "Ewens's distribution", decreasing_k = "more than eight groups less probable"
+)
+
 describe_partition_model <- function(fit) {
   published <- fit$model %in% c("baps", "genotype") && !isTRUE(fit$settings[["discounted"]])
   allowed <- c(
-    if (!published && fit$inbreeding != 0) sprintf("inbreeding (f = %.2f)", fit$inbreeding),
+    if (!published && abs(fit$inbreeding) >= 0.005) {
+      sprintf("inbreeding (f = %.2f)", fit$inbreeding)
+    },
     if (!published && !is.na(fit$linkage)) sprintf("linkage (variances x %.2f)", fit$linkage),
     if (!is.null(fit$counts$pool_size)) "pooled reads"
   )
   paste0(
-    'Model: "', fit$model, '". ',
-    'Prior on partitions: "', fit$partition_prior, '".',
+    sprintf('Model: "%s" (%s). ', fit$model, partition_models[[fit$model]]),
+    sprintf('Prior on partitions: "%s" (%s).', fit$partition_prior,
+            partition_priors[[fit$partition_prior]]),
     if (length(allowed)) paste0(" Allows for ", paste(allowed, collapse = " and "), ".")
   )
 }
@@ -166,8 +182,14 @@ describe_resolution <- function(fit) {
          ". A smaller one could have gone unseen.")
 }
 
-describe_group_counts <- function(probability) {
-  likely <- utils::head(order(-probability), max(1, min(5, sum(probability >= 0.005))))
-  entries <- sprintf("%d (%.2f)", likely, probability[likely])
-  paste("Number of groups (probability):", toString(entries[order(likely)]))
+describe_group_counts <- function(probability, prob) {
+  ends <- summarise_group_counts(probability, prob)[3:4]
+  paste0(
+    sprintf("Number of groups: most probably %d (probability %.2f)", which.max(probability),
+            max(probability)),
+    if (ends[1] < ends[2]) {
+      sprintf("; %d to %d with probability %.2f", ends[1], ends[2],
+              sum(probability[ends[1]:ends[2]]))
+    }
+  )
 }

@@ -117,10 +117,18 @@ paper_frequencies <- function(loci, second = FALSE) {
   matrix(if (second) other else one, loci, 10, byrow = TRUE)
 }
 
-# Eight populations dealt at random into one to eight groups, whose F_ST is log-uniform on `range`.
-# If `nested`, each group drifts from one of three ancestors that differ by 0.1.
-random_groups <- function(range, root, nested = FALSE) {
-  membership <- sample(sample(8, 1), 8, replace = TRUE)
+# Random partitions of eight populations: into exactly K groups, or dealt among K of which some may
+# stay empty. K is uniform from 1 to 8.
+random_memberships <- list(
+  "exactly K" = function(groups = sample(8, 1)) {
+    sample(c(seq_len(groups), sample(groups, 8 - groups, replace = TRUE)), 8)
+  },
+  "at most K" = function() sample(sample(8, 1), 8, replace = TRUE)
+)
+
+# The groups' F_ST is log-uniform on `range`. If `nested`, each group drifts from one of three
+# ancestors that differ by 0.1.
+random_groups <- function(range, root, nested = FALSE, membership = random_memberships[[1]]()) {
   fst <- exp(stats::runif(1, log(range[1]), log(range[2])))
   ancestors <- if (nested) drifted_frequencies(root, 0.1, 3) else list(root)
   ancestors <- ancestors[sample(length(ancestors), 8, replace = TRUE)]

@@ -171,7 +171,7 @@ test_that("chains that stop early say so", {
   )
   expect_false(fit$converged)
   expect_output(print(fit), "NOT CONVERGED")
-  expect_match(chain_shortfall(cbind(rep(3, 100), rep(4, 100)), "K", 1), "R-hat", all = FALSE)
+  expect_match(fit$shortfall, "effective sample size of the log weight", all = FALSE)
 })
 
 test_that("bad input is refused with its cause", {

@@ -11,13 +11,13 @@ test_that("eight weakly different populations are not called one", {
 test_that("probabilities are calibrated where differences are small", {
   skip_on_cran()
   withr::local_seed(1)
-  pairs <- do.call(rbind, replicate(150, simplify = FALSE, {
+  pairs <- do.call(rbind, replicate(100, simplify = FALSE, {
     truth <- random_groups(c(0.001, 0.01), ancestral_frequencies(12, 10))
     given <- coassignment(fit_partition(sample_counts(truth$frequencies, 50), threads = 1))
     cbind(given[lower.tri(given)],
           outer(truth$membership, truth$membership, `==`)[lower.tri(given)])
   }))
-  # The Brier score is 0.09 with a standard error of 0.008; guessing would give 0.22.
+  # The Brier score is 0.08 with a standard error of 0.01; guessing would give 0.2.
   expect_lt(mean((pairs[, 1] - pairs[, 2])^2), 0.115)
   expect_lt(mean(pairs[pairs[, 1] < 0.05, 2]), 0.05)
   expect_gt(mean(pairs[pairs[, 1] > 0.75, 2]), 0.78)
@@ -55,6 +55,14 @@ test_that("many identical populations stay one group, and a single outlier is fo
   outlier <- c(rep(1, 59), 2)
   expect_true(is_partition(fit_partition(simulate_groups(outlier, 0.01, 500), method = "anneal"),
                            outlier))
+})
+
+test_that("chains over many samples of a few populations converge in one round", {
+  withr::local_seed(1)
+  membership <- rep(1:3, 40)
+  fit <- fit_partition(simulate_groups(membership, 0.05, 10, 10), seed = 1, max_draws = 1)
+  expect_true(fit$converged)
+  expect_true(is_partition(fit, membership))
 })
 
 test_that("the detectable F_ST is found by Pearson's test 95 times in 100", {

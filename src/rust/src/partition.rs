@@ -2,14 +2,14 @@
 
 use extendr_api::prelude::*;
 use fstbayes_core::partition::{
-    self, Chains, Design, DriftRecord, Fit, GroupFrequencies, Labels, Method, Model, Moves,
-    Outcome, Partition, PartitionPrior, Posterior, SampledCounts, Settings,
+    self, Convergence, Design, DriftRecord, Fit, GroupFrequencies, Labels, Method, Model, Moves,
+    Outcome, Partition, PartitionPrior, Posterior, SampledCounts, Settings, Stopping,
 };
 use fstbayes_core::{Error, Monitor, Result};
 
 use crate::convert::{Fields, matrix_to_r};
 use crate::counts::counts_from_r;
-use crate::job::{guard, share, spawn, spawn_on};
+use crate::job::{guard, spawn};
 use crate::linkage::linkage_from_r;
 
 const MODELS: [(&str, Model); 3] =
@@ -39,6 +39,10 @@ fn settings_from_r(settings: &Fields) -> Result<Settings> {
         linkage: settings.has("linkage").then(|| linkage_from_r(settings)).transpose()?,
         moves: chosen(settings, "moves", &[("published", Moves::Published)])?.unwrap_or(Moves::All),
         chains: settings.size("chains")?,
+        stopping: Stopping {
+            ess: settings.optional("ess", Fields::number)?.unwrap_or_default(),
+            max_draws: settings.optional("max_draws", Fields::size)?,
+        },
         draws: settings.size("draws")?,
         seed: settings.seed()?,
     })
@@ -111,9 +115,18 @@ fn fit_to_r(fit: Fit) -> Result<Robj> {
             let members = groups.iter().map(|group| group.0 as i32).collect_robj();
             let probability = groups.iter().map(|group| group.1).collect_robj();
             let groups = list!(members = members, probability = probability);
-            ("exact", list!(posterior = posterior_to_r(&posterior), groups = groups).into())
+            let record = list!(groups = groups, converged = true);
+            ("exact", list!(posterior = posterior_to_r(&posterior), record = record).into())
         }
-        Outcome::Chains(chains) => ("mcmc", share(chains)),
+        Outcome::Sampled(posterior, Convergence { largest_error, sweeps, shortfalls }) => {
+            let record = list!(
+                largest_error = largest_error,
+                sweeps = sweeps as f64,
+                converged = shortfalls.is_empty(),
+                shortfall = shortfalls.iter().map(ToString::to_string).collect::<Vec<_>>()
+            );
+            ("mcmc", list!(posterior = posterior_to_r(&posterior), record = record).into())
+        }
         Outcome::Best(best) => ("anneal", partitions_to_r(&[best])),
     };
     let drift = fit.drift.map_or_else(Robj::default, drift_to_r);
@@ -122,7 +135,6 @@ fn fit_to_r(fit: Fit) -> Result<Robj> {
 
 fn drift_to_r(record: DriftRecord) -> Robj {
     list!(
-        clusters = record.clusters.iter().map(|&cluster| i32::from(cluster) + 1).collect_robj(),
         detectable_fst = record.detectable_fst,
         linkage = record.linkage,
         unshared = record.unshared.iter().flatten().map(|&one| one as i32 + 1).collect::<Vec<_>>()
@@ -139,22 +151,6 @@ fn rs_partition_fit(counts: Robj, settings: Robj) -> Robj {
             partition::fit(samples, &settings, monitor)
         };
         spawn_with_samples(&counts, &fields, work, fit_to_r)
-    })
-}
-
-#[extendr]
-fn rs_partition_advance(chains: Robj, settings: Robj) -> Robj {
-    guard(|| {
-        let advance = |chains: &mut Box<dyn Chains>, monitor: &Monitor| chains.advance(monitor);
-        spawn_on(&chains, &Fields::new(&settings)?, advance, |progress| {
-            Ok(list!(
-                posterior = posterior_to_r(&progress.posterior),
-                largest_error = progress.largest_error,
-                sweeps = progress.sweeps as f64,
-                sweep_cost = progress.sweep_cost
-            )
-            .into())
-        })
     })
 }
 
@@ -210,7 +206,6 @@ fn rs_partition_locus_support(counts: Robj, settings: Robj) -> Robj {
 extendr_module! {
     mod partition;
     fn rs_partition_fit;
-    fn rs_partition_advance;
     fn rs_partition_gst;
     fn rs_partition_divergence;
     fn rs_partition_locus_support;

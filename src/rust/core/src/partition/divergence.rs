@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use statrs::function::gamma::digamma;
 
 use super::frequencies::{GroupFrequencies, Grouping, LocusTable, informative_loci};
+use super::labels::{Labels, count_groups};
 use super::sampled_counts::SampledCounts;
-use super::{Labels, count_groups};
 use crate::{Monitor, Result};
 
 /// The rough number of operations to spend, and the fewest partitions to average over.

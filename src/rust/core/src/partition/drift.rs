@@ -1,4 +1,4 @@
-//! The drift model: within a cluster, populations drift from a common root by an unknown θ, on the
+//! The drift model's likelihood: within a cluster, populations drift from a common root by an unknown θ, on the
 //! condition that the members of a group are equal.
 //!
 //! Given θ, a partition's likelihood is that of all populations being distinct, with the roots
@@ -7,38 +7,36 @@
 
 use std::sync::Arc;
 
-use ndarray::Array2;
-use statrs::distribution::{ChiSquared, ContinuousCDF};
-
-use super::clusters::decisive_excess;
 use super::distances::Distances;
-use super::mixture::Mixture;
-use super::prior::PartitionPrior;
+use super::labels::members_of;
 use super::target::{Change, Evidence, Target};
-use super::{Labels, members_of};
-use crate::kernels::vectorised;
+use crate::kernels::{ln, vectorised};
 
-/// θ is log-uniform on this range, and reaches lower where the data can show less.
-const THETA_RANGE: [f64; 2] = [0.001, 0.5];
-const MOST_THETAS: usize = 32;
-/// The widest step in ln θ.
-const WIDEST_STEP: f64 = 0.35;
-/// Past this many populations, the ways to split them are so many that the range of θ must rise
-/// with their number. Otherwise the prior would favour splits that no data could show.
-pub(super) const SMALL_STUDY: usize = 8;
-/// The level of the test, and one less its power, behind [`detectable_fst`].
-const ERROR_RATE: f64 = 0.05;
+pub(super) const MOST_THETAS: usize = 32;
 
 type ByTheta = [f64; MOST_THETAS];
 
-/// What all values of θ share.
-struct Shared {
-    squared: Array2<f64>,
-    dimensions: f64,
-    /// A squared distance that is decisive, over its sampling variance.
-    remote: f64,
-    /// Each population's precision with drift.
+/// The data and the values of θ, which all clusterings share.
+pub(super) struct Grid {
+    pub distances: Distances,
+    thetas: usize,
+    /// Each population's precision with drift, and the log of its precision without over that.
     drifted: Vec<ByTheta>,
+    ln_ratios: Vec<ByTheta>,
+}
+
+impl Grid {
+    /// No population drifts by more than its ceiling.
+    pub fn new(distances: Distances, thetas: &[f64], ceilings: &[f64]) -> Arc<Self> {
+        let by_theta = |(variance, &ceiling): (&f64, &f64)| -> (ByTheta, ByTheta) {
+            let drift = |step: usize| thetas.get(step).map_or(0.0, |theta| theta.min(ceiling));
+            let drifts: ByTheta = std::array::from_fn(drift);
+            let precisions = drifts.map(|drift| 1.0 / (variance + drift));
+            (precisions, drifts.map(|drift| (drift / variance).ln_1p()))
+        };
+        let (drifted, ln_ratios) = distances.variances.iter().zip(ceilings).map(by_theta).unzip();
+        Arc::new(Self { distances, thetas: thetas.len(), drifted, ln_ratios })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -70,9 +68,9 @@ impl Population {
     }
 }
 
-/// The model at one value of θ.
+/// The model for one clustering and one value of θ.
 pub(super) struct Drift {
-    shared: Arc<Shared>,
+    grid: Arc<Grid>,
     populations: Vec<Population>,
 }
 
@@ -83,8 +81,6 @@ pub(super) struct Scatter {
     /// The squared distances of its pairs, each times the two precisions.
     pairs: [f64; 2],
     ln_ratios: f64,
-    /// The member that has the lowest number.
-    first: Option<usize>,
 }
 
 impl Scatter {
@@ -98,62 +94,75 @@ impl Scatter {
         self.ln_ratios += sign * population.ln_ratio;
     }
 
-    fn first_besides(&self, population: usize, members: &[usize]) -> Option<usize> {
-        let search = || members.iter().copied().filter(|&member| member != population).min();
-        self.first.filter(|&first| first != population).or_else(search)
-    }
-
+    #[inline(always)]
     fn log_weight(&self, dimensions: f64) -> f64 {
         let [plain, drifted] = self.precisions;
         let squares = self.pairs[0] / plain - self.pairs[1] / drifted;
-        dimensions / 2.0 * (self.ln_ratios - (plain / drifted).ln() - squares)
+        dimensions / 2.0 * (self.ln_ratios - ln(plain / drifted) - squares)
     }
 }
 
 impl Drift {
-    pub fn mixture(distances: Distances, clusters: Labels, prior: PartitionPrior) -> Mixture<Self> {
-        let members = members_of(&clusters);
-        let ceilings = ceilings(&distances, &members);
-        let (thetas, ln_priors) = theta_prior(&distances, members.len(), &ceilings);
-        let residuals = residuals(&distances, &members);
-        let Distances { squared, variances, dimensions, typed, .. } = distances;
-        let by_theta = |(variance, &ceiling): (&f64, &f64)| {
-            let drift = |step: usize| thetas.get(step).map_or(0.0, |theta| theta.min(ceiling));
-            std::array::from_fn(|step| 1.0 / (variance + drift(step)))
-        };
-        let drifted = variances.iter().zip(&ceilings).map(by_theta).collect();
-        let remote = 1.0 + decisive_excess(dimensions, 0.0);
-        let shared = Arc::new(Shared { squared, dimensions, remote, drifted });
-        let sizes: Vec<_> = members.iter().map(Vec::len).collect();
-        let prior = prior.tabulate(&sizes);
-        let target = |(step, ln_priors): (usize, Vec<f64>)| {
+    /// The model at each value of θ.
+    pub fn by_theta(grid: &Arc<Grid>, clusters: &[u16]) -> Vec<Self> {
+        let Distances { variances, typed, .. } = &grid.distances;
+        let residuals = residuals(&grid.distances, &members_of(clusters));
+        let at = |step: usize| {
             let population = |one: usize| Population {
                 precision: 1.0 / variances[one],
-                drifted: shared.drifted[one][step],
-                ln_ratio: -(variances[one] * shared.drifted[one][step]).ln(),
+                drifted: grid.drifted[one][step],
+                ln_ratio: grid.ln_ratios[one][step],
                 cluster: clusters[one],
                 residual: residuals[one],
                 typed: typed[one].sqrt(),
             };
-            let populations = (0..variances.len()).map(population).collect();
-            let mut target =
-                Target::new(Self { shared: shared.clone(), populations }, prior.clone());
-            // The likelihood of the clusters as groups does not depend on θ, and is taken as 1.
-            let whole = |members: &Vec<usize>| {
-                target.group(members.iter().copied()).log_weight - prior.by_size[members.len()]
-            };
-            let all_distinct = -members.iter().map(whole).sum::<f64>();
-            for (by_count, ln_prior) in target.prior.by_count.iter_mut().zip(ln_priors) {
-                *by_count += all_distinct + ln_prior;
-            }
-            target
+            Self { grid: grid.clone(), populations: (0..clusters.len()).map(population).collect() }
         };
-        let targets = ln_priors.into_iter().enumerate().map(target).collect();
-        Mixture { targets, clusters: Some(clusters) }
+        (0..grid.thetas).map(at).collect()
     }
 
     fn row(&self, population: usize) -> &[f64] {
-        self.shared.squared.row(population).to_slice().expect("rows are contiguous")
+        self.grid.distances.squared.row(population).to_slice().expect("rows are contiguous")
+    }
+
+    /// A group's log weight under this clustering at every θ, from one pass over its pairs.
+    pub fn weigh_by_theta(&self, members: &[usize]) -> ByTheta {
+        let Grid { distances, drifted, ln_ratios, .. } = &*self.grid;
+        vectorised(
+            #[inline(always)]
+            || {
+                let (mut precision, mut pairs) = (0.0, 0.0);
+                let [mut precisions, mut drifted_pairs, mut ratios] = [[0.0; MOST_THETAS]; 3];
+                for (place, &one) in members.iter().enumerate() {
+                    let (population, row) = (&self.populations[one], self.row(one));
+                    let (mut plain, mut sums) = (0.0, [0.0; MOST_THETAS]);
+                    for &member in &members[..place] {
+                        let other = &self.populations[member];
+                        let distance = population.unexplained(other, row[member]);
+                        plain += other.precision * row[member];
+                        for (sum, precision) in sums.iter_mut().zip(&drifted[member]) {
+                            *sum += precision * distance;
+                        }
+                    }
+                    precision += population.precision;
+                    pairs += population.precision * plain;
+                    for step in 0..MOST_THETAS {
+                        precisions[step] += drifted[one][step];
+                        drifted_pairs[step] += drifted[one][step] * sums[step];
+                        ratios[step] += ln_ratios[one][step];
+                    }
+                }
+                for step in 0..MOST_THETAS {
+                    let scatter = Scatter {
+                        precisions: [precision, precisions[step]],
+                        pairs: [pairs, drifted_pairs[step]],
+                        ln_ratios: ratios[step],
+                    };
+                    ratios[step] = scatter.log_weight(distances.dimensions);
+                }
+                ratios
+            },
+        )
     }
 
     fn scatter_after(&self, members: &[usize], mut scatter: Scatter, change: Change) -> Scatter {
@@ -196,111 +205,29 @@ impl Evidence for Drift {
         if change.size_after(members.len()) == 1 {
             return 0.0;
         }
-        self.scatter_after(members, *scatter, change).log_weight(self.shared.dimensions)
+        self.scatter_after(members, *scatter, change).log_weight(self.grid.distances.dimensions)
     }
 
     fn record(&self, members: &[usize], scatter: &mut Scatter, change: Change) {
-        let first = match change {
-            Change::Stay => scatter.first,
-            Change::Join(one) => Some(scatter.first.map_or(one, |first| first.min(one))),
-            Change::Leave(one) => scatter.first_besides(one, members),
-        };
-        *scatter = Scatter { first, ..self.scatter_after(members, *scatter, change) };
+        *scatter = self.scatter_after(members, *scatter, change);
     }
 
-    /// The first of the others stands for them all.
-    fn is_remote(&self, population: usize, members: &[usize], scatter: &Scatter) -> bool {
-        scatter.first_besides(population, members).is_some_and(|first| {
-            let [one, other] = [population, first].map(|one| &self.populations[one]);
-            one.cluster != other.cluster
-                && self.row(population)[first] * one.precision * other.precision
-                    > self.shared.remote * (one.precision + other.precision)
-        })
-    }
-
-    /// One pass over the group's pairs serves every θ.
+    /// The targets are the values of θ under each of some clusterings, from fine to coarse. Only a
+    /// group that straddles clusters has a weight that depends on them.
     fn add_weights(targets: &[Target<Self>], members: &[usize], sums: &mut [f64]) {
-        let first = &targets[0].evidence;
-        let mut scatters = [Scatter::default(); MOST_THETAS];
-        for (place, &one) in members.iter().enumerate().filter(|_| members.len() > 1) {
-            let (population, row) = (&first.populations[one], first.row(one));
-            let (plain, drifted) = vectorised(
-                #[inline(always)]
-                || {
-                    let (mut plain, mut drifted) = (0.0, [0.0; MOST_THETAS]);
-                    for &member in &members[..place] {
-                        let other = &first.populations[member];
-                        let distance = population.unexplained(other, row[member]);
-                        plain += other.precision * row[member];
-                        for (sum, precision) in
-                            drifted.iter_mut().zip(&first.shared.drifted[member])
-                        {
-                            *sum += precision * distance;
-                        }
-                    }
-                    (plain, drifted)
-                },
-            );
-            for ((scatter, target), drifted) in scatters.iter_mut().zip(targets).zip(drifted) {
-                scatter.change(1.0, &target.evidence.populations[one], [plain, drifted]);
+        let (prior, thetas) =
+            (targets[0].prior.by_size[members.len()], targets[0].evidence.grid.thetas);
+        let (mut weights, mut known) = ([0.0; MOST_THETAS], members.len() == 1);
+        for (targets, sums) in targets.chunks(thetas).zip(sums.chunks_mut(thetas)) {
+            if !known {
+                let model = &targets[0].evidence;
+                let cluster = |member: usize| model.populations[member].cluster;
+                weights = model.weigh_by_theta(members);
+                known = members.iter().all(|&member| cluster(member) == cluster(members[0]));
             }
-        }
-        for ((sum, scatter), target) in sums.iter_mut().zip(&mut scatters).zip(targets) {
-            *sum += target.prior.by_size[members.len()]
-                + target.evidence.weigh(members, scatter, Change::Stay, 0);
+            sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += prior + weight);
         }
     }
-}
-
-/// The most that each population drifts. Beyond a decisive drift it is for the clusters to part
-/// populations, so that no difference, however large, makes a clear one elsewhere look like none.
-fn ceilings(distances: &Distances, clusters: &[Vec<usize>]) -> Vec<f64> {
-    let mut ceilings = distances.variances.clone();
-    for members in clusters {
-        let ln_ways = members.len().saturating_sub(SMALL_STUDY) as f64 * std::f64::consts::LN_2;
-        let excess = decisive_excess(distances.dimensions, ln_ways);
-        members.iter().for_each(|&one| ceilings[one] *= excess);
-    }
-    ceilings
-}
-
-/// The values of θ, and the log prior of each given 0, 1, … groups. The last stands for all that
-/// are too large to be told apart from it.
-fn theta_prior(
-    distances: &Distances,
-    clusters: usize,
-    ceilings: &[f64],
-) -> (Vec<f64>, Vec<Vec<f64>>) {
-    let Distances { variances, dimensions, .. } = distances;
-    let populations = variances.len() as f64;
-    let mean_precision = variances.iter().map(|variance| 1.0 / variance).sum::<f64>() / populations;
-    let contrasts = (populations - clusters as f64).max(1.0);
-    let least_given = |contrasts: f64| {
-        THETA_RANGE[0].min(decisive_excess(dimensions * contrasts, 0.0) / mean_precision)
-    };
-    let least = least_given(contrasts);
-    let most = THETA_RANGE[1].min(ceilings.iter().copied().fold(0.0, f64::max));
-    let range = (most / least).ln().max(1e-6);
-    let steps = (range / WIDEST_STEP.min(2.0 / populations.sqrt())).ceil();
-    let steps = (steps as usize).min(MOST_THETAS - 1);
-    let width = range / steps as f64;
-    let inner = (0..steps).map(|step| (least * (width * (step as f64 + 0.5)).exp(), width));
-    let cells: Vec<_> = inner.chain([(most, (THETA_RANGE[1] / most).ln().max(width))]).collect();
-
-    let mut ln_priors = vec![Vec::new(); cells.len()];
-    for groups in 0..=variances.len() {
-        // A group's mean drifts by θ over its size, and only the clusters that are split show θ.
-        let size = (populations - SMALL_STUDY as f64) / groups.max(1) as f64;
-        let split = groups.saturating_sub(clusters).clamp(1, clusters) as f64 / clusters as f64;
-        let least = least_given((contrasts * split).max(1.0)) * size.max(1.0);
-        // The prior fades below its end, so that chains meet no wall.
-        let mass = |&(theta, width): &(f64, f64)| width * (theta / least).min(1.0).powi(8);
-        let total: f64 = cells.iter().map(mass).sum();
-        for (ln_priors, cell) in ln_priors.iter_mut().zip(&cells) {
-            ln_priors.push((mass(cell) / total).ln());
-        }
-    }
-    (cells.iter().map(|cell| cell.0).collect(), ln_priors)
 }
 
 /// See [`Population::residual`].
@@ -319,12 +246,4 @@ fn residuals(
         members.iter().for_each(|&one| residuals[one] += 1.0 / precision - spread);
     }
     residuals
-}
-
-/// For each population, the F_ST between two samples like its own that a test at the 5% level
-/// finds 95 times in 100.
-pub(super) fn detectable_fst(distances: &Distances) -> Vec<f64> {
-    let squares = ChiSquared::new(distances.dimensions.max(1.0)).expect("there is a dimension");
-    let excess = squares.inverse_cdf(1.0 - ERROR_RATE) / squares.inverse_cdf(ERROR_RATE) - 1.0;
-    distances.variances.iter().map(|variance| (excess * variance).min(1.0)).collect()
 }

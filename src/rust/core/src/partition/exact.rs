@@ -9,8 +9,8 @@ use ndarray::Array2;
 use rand::RngExt;
 use rayon::prelude::*;
 
+use super::posterior::{LIKELIEST, Partition, Posterior};
 use super::target::{Change, Evidence, Target};
-use super::{LIKELIEST, Partition, Posterior};
 use crate::kernels::{exp, stream, vectorised};
 use crate::{Monitor, Result};
 

@@ -6,9 +6,10 @@ use ndarray::Array2;
 use rand::RngExt;
 
 use super::exact::Exact;
+use super::labels::{Labels, members_of};
 use super::mixture::Mixture;
+use super::posterior::{LIKELIEST, Partition, Posterior, ln_sum_exp};
 use super::target::Evidence;
-use super::{LIKELIEST, Partition, Posterior, ln_sum_exp};
 use crate::kernels::stream;
 use crate::{Monitor, Result};
 
@@ -74,10 +75,20 @@ impl<E: Evidence> Mixture<E> {
         })?;
         coassignment.diag_mut().fill(1.0);
 
-        let mut weighed = BTreeMap::new();
+        let (mut weighed, mut by_group) = (BTreeMap::new(), BTreeMap::new());
+        let mut weigh = |labels: &Labels| {
+            let (mut sums, groups) = (vec![0.0; self.targets.len()], members_of(labels));
+            let count = groups.len();
+            for members in groups {
+                let own = by_group.entry(members).or_insert_with_key(|own| self.group_weights(own));
+                sums.iter_mut().zip(&*own).for_each(|(sum, weight)| *sum += weight);
+            }
+            let log_weight = ln_sum_exp(self.add_count(sums, count).into_iter());
+            Partition { labels: labels.clone(), log_weight }
+        };
         for labels in candidates.iter().chain(&drawn) {
             monitor.check()?;
-            weighed.entry(labels).or_insert_with(|| self.partition(labels.clone()));
+            weighed.entry(labels).or_insert_with(|| weigh(labels));
         }
         let draws = drawn.iter().map(|labels| weighed[labels].clone()).collect();
         let mut likeliest: Vec<Partition> = weighed.into_values().collect();

@@ -1,19 +1,20 @@
 //! Builds the model, chooses the method and runs it.
 
 use super::baps::{Baps, Categories};
-use super::clusters::clusters;
+use super::convergence::{Convergence, Stopping};
 use super::design_effect::design_effect;
+use super::detection::detectable_fst;
 use super::distances::Distances;
-use super::drift::{Drift, detectable_fst};
+use super::drift_mixture::drift_mixture;
 use super::local_scale::rescale_large_clusters;
 use super::mixture::Mixture;
 use super::moves::Moves;
+use super::posterior::{Partition, Posterior};
 use super::prior::PartitionPrior;
 use super::sampled_counts::SampledCounts;
-use super::sampler::{Chains, Sampler};
+use super::sampler::Sampler;
 use super::search::{Effort, search};
 use super::target::{Evidence, Target};
-use super::{Labels, Partition, Posterior};
 use crate::statistics::blocks::{Blocks, Linkage};
 use crate::{Monitor, Result};
 
@@ -51,6 +52,7 @@ pub struct Settings {
     pub linkage: Option<Linkage>,
     pub moves: Moves,
     pub chains: usize,
+    pub stopping: Stopping,
     /// How many independent draws the exact method makes.
     pub draws: usize,
     pub seed: u64,
@@ -59,14 +61,12 @@ pub struct Settings {
 pub enum Outcome {
     /// With every group that may occur, as bits, and its probability.
     Exact(Posterior, Vec<(u32, f64)>),
-    /// They have not run yet.
-    Chains(Box<dyn Chains>),
+    Sampled(Posterior, Convergence),
     Best(Partition),
 }
 
 /// What the drift model found before it weighed any partition.
 pub struct DriftRecord {
-    pub clusters: Labels,
     /// For each population, the F_ST that two samples like its own would show.
     pub detectable_fst: Vec<f64>,
     /// The factor by which linkage widened the variances, where blocks are known.
@@ -93,8 +93,8 @@ impl Settings {
             Model::Genotype => Categories::Genotypes,
             _ => Categories::Alleles { prior: self.allele_prior.as_deref() },
         };
-        let prior = self.partition_prior.tabulate(&[samples.populations()]);
-        Ok(Mixture::of_one(Target::new(Baps::new(samples, loci, categories, monitor)?, prior)))
+        let prior = self.partition_prior.tabulate(samples.populations());
+        Ok(Mixture::of(vec![Target::new(Baps::new(samples, loci, categories, monitor)?, prior)]))
     }
 
     fn solve<E: Evidence>(&self, mixture: Mixture<E>, monitor: &Monitor) -> Result<Outcome> {
@@ -112,7 +112,8 @@ impl Settings {
             Method::Mcmc => {
                 let optima = search(&mixture, Effort::QUICK, self.seed, monitor)?;
                 let sampler = Sampler::new(mixture, optima, self.chains, self.moves, self.seed);
-                Outcome::Chains(Box::new(sampler))
+                let (posterior, convergence) = sampler.run(self.stopping, monitor)?;
+                Outcome::Sampled(posterior, convergence)
             }
             Method::Anneal => {
                 Outcome::Best(search(&mixture, Effort::THOROUGH, self.seed, monitor)?.best)
@@ -136,11 +137,10 @@ pub fn fit(samples: &SampledCounts, settings: &Settings, monitor: &Monitor) -> R
     distances.dimensions /= linkage.unwrap_or(1.0);
     rescale_large_clusters(&mut distances, samples, &loci, linkage.unwrap_or(1.0), monitor)?;
     let record = DriftRecord {
-        clusters: clusters(&distances, monitor)?,
         detectable_fst: detectable_fst(&distances),
         linkage,
         unshared: distances.unshared,
     };
-    let mixture = Drift::mixture(distances, record.clusters.clone(), settings.partition_prior);
+    let mixture = drift_mixture(distances, settings.partition_prior, monitor)?;
     Ok(Fit { inbreeding, drift: Some(record), outcome: settings.solve(mixture, monitor)? })
 }

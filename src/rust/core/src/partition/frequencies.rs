@@ -3,9 +3,9 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
+use super::labels::{Labels, group_shares};
 use super::overdispersion::Overdispersion;
 use super::sampled_counts::SampledCounts;
-use super::{Labels, group_shares};
 use crate::kernels::Stream;
 use crate::{Monitor, Result};
 

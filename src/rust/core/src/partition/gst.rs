@@ -8,8 +8,8 @@ use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 use super::frequencies::{GroupFrequencies, Grouping, LocusTable, Theta, informative_loci};
+use super::labels::{Labels, count_groups};
 use super::sampled_counts::SampledCounts;
-use super::{Labels, count_groups};
 use crate::kernels::{LaneStream, Stream, stream};
 use crate::{Monitor, Result};
 
@@ -42,17 +42,17 @@ pub fn gst_draws(
     monitor.begin(tasks.len() as u64);
     let run = |(labels, draws): &(&Labels, Vec<usize>)| {
         let grouping = Grouping::new(samples, prior, labels);
-        let mut dice = Dice::new(seed, draws[0] as u64);
+        let mut streams = Streams::new(seed, draws[0] as u64);
         let values = if grouping.shares.len() == 1 {
             vec![0.0; draws.len()]
         } else if draw_all {
             let theta = grouping.theta(&loci, monitor)?;
-            let draw = |_| monitor.check().map(|()| grouping.draw_gst(&loci, &theta, &mut dice));
+            let draw = |_| monitor.check().map(|()| grouping.draw_gst(&loci, &theta, &mut streams));
             draws.iter().map(draw).collect::<Result<_>>()?
         } else {
             let passes = frequencies_per_task / (alleles * grouping.shares.len() as f64);
-            let normal = grouping.approximate_gst(&loci, passes, &mut dice, monitor)?;
-            draws.iter().map(|_| normal.draw(&mut dice.scalar)).collect()
+            let normal = grouping.approximate_gst(&loci, passes, &mut streams, monitor)?;
+            draws.iter().map(|_| normal.draw(&mut streams.scalar)).collect()
         };
         monitor.advance(1).map(|()| values)
     };
@@ -106,11 +106,11 @@ fn ratio([among, total]: [f64; 2]) -> f64 {
 }
 
 impl Grouping<'_> {
-    fn draw_gst(&self, loci: &[usize], theta: &Theta, dice: &mut Dice) -> f64 {
-        let (theta, mut table) = (theta.draw(&mut dice.scalar), LocusTable::default());
+    fn draw_gst(&self, loci: &[usize], theta: &Theta, streams: &mut Streams) -> f64 {
+        let (theta, mut table) = (theta.draw(&mut streams.scalar), LocusTable::default());
         ratio(loci.iter().fold([0.0; 2], |[among, total], &locus| {
             self.posterior(locus, theta, &mut table);
-            let terms = self.drawn_terms(&mut table, dice);
+            let terms = self.drawn_terms(&mut table, streams);
             [among + terms[0], total + terms[1]]
         }))
     }
@@ -121,7 +121,7 @@ impl Grouping<'_> {
         &self,
         loci: &[usize],
         passes: f64,
-        dice: &mut Dice,
+        streams: &mut Streams,
         monitor: &Monitor,
     ) -> Result<NormalGst> {
         let theta = self.theta(loci, monitor)?;
@@ -142,7 +142,7 @@ impl Grouping<'_> {
         for &locus in some.iter().cycle().take(some.len() * passes as usize) {
             self.posterior(locus, median, &mut table);
             let (expected, drawn) =
-                (self.expected_terms(&mut table), self.drawn_terms(&mut table, dice));
+                (self.expected_terms(&mut table), self.drawn_terms(&mut table, streams));
             squares += (drawn[0] - expected[0] - mean * (drawn[1] - expected[1])).powi(2);
         }
         let sd = (squares * loci.len() as f64 / (some.len() as f64 * passes)).sqrt();
@@ -158,8 +158,8 @@ impl Grouping<'_> {
     }
 
     /// The same for one draw of the frequencies, which takes the place of the table's weights.
-    fn drawn_terms(&self, table: &mut LocusTable, dice: &mut Dice) -> [f64; 2] {
-        dice.draw(table);
+    fn drawn_terms(&self, table: &mut LocusTable, streams: &mut Streams) -> [f64; 2] {
+        streams.draw(table);
         self.terms(table, |_, _| 0.0)
     }
 
@@ -186,13 +186,13 @@ impl Grouping<'_> {
 }
 
 /// Draws the frequencies of a table of Dirichlet weights.
-struct Dice {
+struct Streams {
     scalar: Stream,
     wide: LaneStream,
     gammas: Vec<f32>,
 }
 
-impl Dice {
+impl Streams {
     fn new(seed: u64, task: u64) -> Self {
         let wide = LaneStream::new(stream(seed, &[STREAM, task, 1]));
         Self { scalar: stream(seed, &[STREAM, task]), wide, gammas: Vec::new() }

@@ -3,12 +3,18 @@
 //! An allele that is rare overall but common in one cluster has too much weight there. Among many
 //! samples, those that have more of it by chance would then pass for a group.
 
-use super::clusters::broad_clusters;
 use super::distances::{Distances, UNINFORMED};
-use super::drift::SMALL_STUDY;
-use super::members_of;
+use super::labels::members_of;
+use super::prior::SMALL_STUDY;
 use super::sampled_counts::SampledCounts;
+use super::ward::clusters;
 use crate::{Monitor, Result};
+
+/// The log likelihood ratio that parts two clusters, given the log of the ways to divide their
+/// members. It is high enough that one allele with a dozen times its due weight parts none.
+fn beyond_doubt(ln_ways: f64) -> f64 {
+    10.0 + 6.0 * ln_ways
+}
 
 /// `linkage` is the factor by which the dimensions of `distances` have been divided.
 pub(super) fn rescale_large_clusters(
@@ -19,7 +25,7 @@ pub(super) fn rescale_large_clusters(
     monitor: &Monitor,
 ) -> Result<()> {
     let populations = samples.populations();
-    for members in members_of(&broad_clusters(distances, monitor)?) {
+    for members in members_of(&clusters(distances, beyond_doubt, monitor)?) {
         if members.len() <= SMALL_STUDY || members.len() == populations {
             continue;
         }

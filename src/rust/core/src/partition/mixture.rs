@@ -1,13 +1,16 @@
 //! A posterior that is a sum of targets, one for each value of a parameter that groups share.
 
+use super::labels::{Labels, members_of};
+use super::posterior::{Partition, ln_sum_exp};
 use super::target::{Evidence, Target};
-use super::{Labels, Partition, ln_sum_exp, members_of};
 
 pub(super) struct Mixture<E> {
     /// Their priors include the parameter's. The published models have one.
     pub targets: Vec<Target<E>>,
-    /// Sets of populations that groups seldom straddle, where the model has them.
-    pub clusters: Option<Labels>,
+    /// Sets of populations that groups seldom straddle, from fine to coarse, if the model has any.
+    pub clusterings: Vec<Labels>,
+    /// For each population, those with which it may well share a group; empty if all may.
+    pub neighbours: Vec<Vec<u16>>,
 }
 
 /// A partition with its log weight under each target.
@@ -32,8 +35,8 @@ impl Weighed {
 }
 
 impl<E: Evidence> Mixture<E> {
-    pub fn of_one(target: Target<E>) -> Self {
-        Self { targets: vec![target], clusters: None }
+    pub fn of(targets: Vec<Target<E>>) -> Self {
+        Self { targets, clusterings: Vec::new(), neighbours: Vec::new() }
     }
 
     /// Any of the targets, for what they have in common.
@@ -44,20 +47,29 @@ impl<E: Evidence> Mixture<E> {
     /// The rough number of operations in a sweep, with the draw of the target that follows it.
     pub fn sweep_cost(&self, groups: usize) -> f64 {
         let pairs = self.first().populations().pow(2) / groups;
-        self.first().sweep_cost(groups) + (pairs * (self.targets.len() - 1)) as f64
+        self.first().sweep_cost(groups) * self.near_share()
+            + (pairs * (self.targets.len() - 1)) as f64
+    }
+
+    /// The share of the pairs that are neighbours.
+    pub fn near_share(&self) -> f64 {
+        let pairs: usize = self.neighbours.iter().map(|others| others.len() + 1).sum();
+        if pairs == 0 { 1.0 } else { pairs as f64 / self.neighbours.len().pow(2) as f64 }
     }
 
     /// A partition's log weight under each target, worked out afresh so that it is the same to the
     /// last bit however the partition was reached.
     pub fn log_weights(&self, labels: &[u16]) -> Vec<f64> {
-        let groups = members_of(labels);
-        self.add_count(self.add_groups(vec![0.0; self.targets.len()], &groups), groups.len())
+        let (mut sums, groups) = (vec![0.0; self.targets.len()], members_of(labels));
+        groups.iter().for_each(|members| E::add_weights(&self.targets, members, &mut sums));
+        self.add_count(sums, groups.len())
     }
 
-    /// Adds the groups' log weights under each target.
-    pub fn add_groups(&self, mut sums: Vec<f64>, groups: &[Vec<usize>]) -> Vec<f64> {
-        groups.iter().for_each(|members| E::add_weights(&self.targets, members, &mut sums));
-        sums
+    /// A group's log weight under each target.
+    pub fn group_weights(&self, members: &[usize]) -> Vec<f64> {
+        let mut weights = vec![0.0; self.targets.len()];
+        E::add_weights(&self.targets, members, &mut weights);
+        weights
     }
 
     /// Adds each target's log prior for so many groups.

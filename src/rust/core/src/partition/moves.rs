@@ -3,13 +3,13 @@
 use std::f64::consts::LN_2;
 
 use rand::RngExt;
-use rand::seq::SliceRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 
+use super::labels::members_of;
 use super::mixture::{Mixture, Weighed};
-use super::shatter::Shatter;
+use super::posterior::ln_sum_exp;
 use super::state::State;
 use super::target::{Change, Evidence, Group, Target};
-use super::{ln_sum_exp, members_of};
 use crate::kernels::{Stream, exp, vectorised};
 use crate::{Monitor, Result};
 
@@ -22,11 +22,11 @@ pub enum Moves {
 }
 
 /// The groups that a population is offered to.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reach {
+#[derive(Clone, Copy)]
+pub(super) enum Reach<'a> {
     All,
-    /// Those that are not remote from it. A population in a remote group stays there.
-    Near,
+    /// Those that hold one of its neighbours. A population in any other group stays there.
+    Near(&'a [Vec<u16>]),
 }
 
 /// Two ways to group the same populations, between which a chain may jump.
@@ -88,31 +88,27 @@ impl Place {
 /// A gain below this is rounding error.
 pub(super) const LEAST_GAIN: f64 = 1e-7;
 
-/// Where one population could go: each group and then a new one.
+/// Where one population could go: its own group, others, and then a new one unless it is alone.
 #[derive(Default)]
 pub(super) struct Options {
+    groups: Vec<usize>,
     /// The partition's gain in log weight.
     pub gains: Vec<f64>,
     /// The group's log weight with the population; for its own group, without.
     log_weights: Vec<f64>,
+    /// Whether each group is among `groups`, while they are being listed.
+    listed: Vec<bool>,
 }
 
 impl<'a, E: Evidence> Walker<'a, E> {
-    /// Tries to `shatter` or collapse a cluster, and then draws the target given the partition.
-    pub fn draw_target(
-        &mut self,
-        mixture: &'a Mixture<E>,
-        place: &mut Place,
-        shatter: Option<&Shatter>,
-    ) {
+    /// Draws the target given the partition.
+    pub fn draw_target(&mut self, mixture: &'a Mixture<E>, place: &mut Place) {
         if mixture.targets.len() == 1 {
             return;
         }
         place.weighed.update(mixture, self.state.labels());
-        let jumped = shatter.and_then(|shatter| shatter.jump(mixture, &place.weighed, self.rng));
-        let moved = jumped.map(|labels| place.weighed.update(mixture, labels)).is_some();
         let drawn = self.choose(&mut place.weighed.log_weights.clone(), place.target);
-        if drawn != std::mem::replace(&mut place.target, drawn) || moved {
+        if drawn != std::mem::replace(&mut place.target, drawn) {
             self.target = &mixture.targets[drawn];
             *self.state = State::new(self.target, &place.weighed.labels);
         }
@@ -124,45 +120,63 @@ impl<'a, E: Evidence> Walker<'a, E> {
         let mut moved = 0;
         for population in 0..self.target.populations() {
             self.monitor.check()?;
-            let from = self.state.group_of[population];
-            let Group { members, tally, .. } = &self.state.groups[from];
-            if reach == Reach::Near && self.target.evidence.is_remote(population, members, tally) {
-                continue;
-            }
             self.weigh_options(population, reach, &mut options);
-            let to = self.choose(&mut options.gains, from);
-            if to != from {
-                let log_weights = [options.log_weights[from], options.log_weights[to]];
-                self.state.relocate(self.target, population, to, log_weights);
+            let chosen = self.choose(&mut options.gains, 0);
+            if chosen != 0 {
+                let log_weights = [options.log_weights[0], options.log_weights[chosen]];
+                self.state.relocate(self.target, population, options.groups[chosen], log_weights);
                 moved += 1;
             }
         }
         Ok(moved)
     }
 
-    pub fn weigh_options(&mut self, population: usize, reach: Reach, options: &mut Options) {
-        let (target, Options { gains, log_weights }) = (self.target, options);
-        let (groups, from) = (&mut self.state.groups, self.state.group_of[population]);
-        let (count, alone) = (groups.len(), groups[from].members.len() == 1);
-        let by_count = &target.prior.by_count;
-        log_weights.clear();
-        log_weights.extend(groups.iter_mut().enumerate().map(|(number, group)| {
-            if reach == Reach::Near
-                && target.evidence.is_remote(population, &group.members, &group.tally)
-            {
-                return f64::MIN / 4.0;
+    /// Lists the existing groups within reach. Returns whether the population may move.
+    fn list_groups(&self, population: usize, reach: Reach, options: &mut Options) -> bool {
+        let (State { groups: all, group_of }, Options { groups, listed, .. }) =
+            (&*self.state, options);
+        let from = group_of[population];
+        groups.clear();
+        groups.push(from);
+        let Reach::Near(neighbours) = reach else {
+            groups.extend((0..all.len()).filter(|&group| group != from));
+            return true;
+        };
+        listed.resize(group_of.len(), false);
+        for &neighbour in &neighbours[population] {
+            let group = group_of[usize::from(neighbour)];
+            if !std::mem::replace(&mut listed[group], true) && group != from {
+                groups.push(group);
             }
-            let change = if number == from { Change::Leave } else { Change::Join };
-            target.weigh(group, change(population))
-        }));
-        let leaving = log_weights[from] - groups[from].log_weight - by_count[count];
-        let moving = leaving + by_count[count - usize::from(alone)];
+        }
+        let may_move = listed[from] || all[from].members.len() == 1;
+        groups.iter().for_each(|&group| listed[group] = false);
+        may_move
+    }
+
+    pub fn weigh_options(&mut self, population: usize, reach: Reach, options: &mut Options) {
+        let may_move = self.list_groups(population, reach, options);
+        let (target, Options { groups, gains, log_weights, .. }) = (self.target, options);
         gains.clear();
-        let joins = log_weights.iter().zip(groups.iter());
-        gains.extend(joins.map(|(with, group)| moving + with - group.log_weight));
-        gains[from] = 0.0;
+        gains.push(0.0);
+        if !may_move {
+            return;
+        }
+        let (all, by_count) = (&mut self.state.groups, &target.prior.by_count);
+        let (count, own) = (all.len(), &mut all[groups[0]]);
+        let alone = own.members.len() == 1;
+        log_weights.clear();
+        log_weights.push(target.weigh(own, Change::Leave(population)));
+        let leaving = log_weights[0] - own.log_weight - by_count[count];
+        let moving = leaving + by_count[count - usize::from(alone)];
+        for &group in &groups[1..] {
+            let with = target.weigh(&mut all[group], Change::Join(population));
+            gains.push(moving + with - all[group].log_weight);
+            log_weights.push(with);
+        }
         if !alone {
             let single = target.weigh(&mut Group::default(), Change::Join(population));
+            groups.push(count);
             gains.push(leaving + single + by_count[count + 1]);
             log_weights.push(single);
         }
@@ -170,7 +184,7 @@ impl<'a, E: Evidence> Walker<'a, E> {
 
     /// Draws an option in proportion to exp(gain / temperature), using up `gains`.
     fn choose(&mut self, gains: &mut [f64], stay: usize) -> usize {
-        if self.temperature == 0.0 {
+        if self.temperature == 0.0 || gains.len() == 1 {
             return (0..gains.len()).fold(stay, |best, option| {
                 if gains[option] > gains[best] + LEAST_GAIN { option } else { best }
             });
@@ -200,7 +214,7 @@ impl<'a, E: Evidence> Walker<'a, E> {
     }
 
     /// The least log acceptance ratio that passes.
-    fn threshold(&mut self) -> f64 {
+    pub fn threshold(&mut self) -> f64 {
         self.rng.random::<f64>().ln()
     }
 
@@ -250,10 +264,10 @@ impl<'a, E: Evidence> Walker<'a, E> {
     /// The split is allocated in sequence (Dahl 2003) and refined by `scans` restricted Gibbs
     /// scans (Jain and Neal 2004).
     pub fn split_or_merge(&mut self, scans: usize, reach: Reach) -> Result<()> {
-        let anchors = self.pick_two(self.target.populations());
-        let (evidence, alone) = (&self.target.evidence, E::Tally::default());
-        if reach == Reach::Near && evidence.is_remote(anchors[0], &anchors[1..], &alone) {
-            return Ok(());
+        let mut anchors = self.pick_two(self.target.populations());
+        if let Reach::Near(neighbours) = reach {
+            let Some(&neighbour) = neighbours[anchors[0]].choose(self.rng) else { return Ok(()) };
+            anchors[1] = usize::from(neighbour);
         }
         let pair = anchors.map(|anchor| self.state.group_of[anchor]);
         let threshold = self.threshold();

@@ -1,6 +1,6 @@
 //! Priors on partitions that factor into a term for each group and one for their number.
 
-use super::ln_sum_exp;
+use super::posterior::ln_sum_exp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PartitionPrior {
@@ -11,29 +11,54 @@ pub enum PartitionPrior {
     /// Ewens's distribution with concentration log₂ N. Under the flat prior the 2ⁿ⁻¹ ways to split
     /// n identical populations outweigh any Bayes factor; here their odds add up to about ln n.
     Ewens,
-    /// Groups lie within given clusters. With m of these, j further groups have the probability
-    /// (1 + j/a)⁻², scaled, for a = 1.5 + 12.5/m²; and the groups' shares of a cluster are Dirichlet.
+    /// Up to [`SMALL_STUDY`] every number of groups is equally likely, and beyond it the probability
+    /// falls as the square of the number. The groups' shares of the populations are Dirichlet.
     Decreasing,
 }
 
-/// The further groups at which the prior has fallen to a quarter, for one cluster and for very
-/// many. Where clear differences abound, it is less likely that there are subtle ones too.
-const FURTHER_GROUPS: [f64; 2] = [14.0, 1.5];
+/// Past this many populations, the ways to split them are so many that the priors must allow for
+/// their number. Otherwise they would favour splits that no data could show.
+pub(super) const SMALL_STUDY: usize = 8;
 /// The Dirichlet weight of each group's share. Were it infinite, as under the flat prior, a group
 /// of one beside a group of n would be 2ⁿ times less probable than none.
-pub(super) const SHARE_WEIGHT: f64 = 3.0;
+const SHARE_WEIGHT: f64 = 3.0;
 
 /// The log prior of a partition is `by_count[groups]` plus `by_size[members]` for each group.
 #[derive(Clone)]
 pub(super) struct LogPrior {
     pub by_size: Vec<f64>,
     pub by_count: Vec<f64>,
+    kind: PartitionPrior,
+}
+
+impl LogPrior {
+    /// The log of the summed products of `by_size` over the partitions of so many populations into
+    /// 0, 1, … groups.
+    pub fn ln_ways(&self, populations: usize) -> Vec<f64> {
+        let joins = |items: f64, groups: f64| match self.kind {
+            PartitionPrior::Flat | PartitionPrior::UniformGroups => groups,
+            PartitionPrior::Ewens => items,
+            PartitionPrior::Decreasing => items + SHARE_WEIGHT * groups,
+        };
+        let ways = ln_stirling(populations, joins).into_iter().enumerate();
+        ways.map(|(groups, ways)| ways + groups as f64 * self.by_size[1]).collect()
+    }
+
+    /// The same over the partitions that keep within `clusters`, by the groups beyond one in each.
+    pub fn ln_ways_within(&self, clusters: &[Vec<usize>]) -> Vec<f64> {
+        clusters.iter().fold(vec![0.0], |ways, members| {
+            let own = &self.ln_ways(members.len())[1..];
+            let convolve = |further: usize| {
+                let here = (further + 1).saturating_sub(ways.len())..own.len().min(further + 1);
+                ln_sum_exp(here.map(|here| own[here] + ways[further - here]))
+            };
+            (0..ways.len() + own.len() - 1).map(convolve).collect()
+        })
+    }
 }
 
 impl PartitionPrior {
-    /// `clusters` are the sizes of the clusters, which only [`Self::Decreasing`] heeds.
-    pub(super) fn tabulate(self, clusters: &[usize]) -> LogPrior {
-        let populations: usize = clusters.iter().sum();
+    pub(super) fn tabulate(self, populations: usize) -> LogPrior {
         let total = populations as f64;
         let mut by_size = vec![0.0; populations + 1];
         let mut by_count = match self {
@@ -55,32 +80,16 @@ impl PartitionPrior {
                 for size in 2..=populations {
                     by_size[size] = by_size[size - 1] + ((size - 1) as f64 + SHARE_WEIGHT).ln();
                 }
-                decreasing_by_count(clusters)
+                let ways = ln_stirling(populations, |items, groups| items + SHARE_WEIGHT * groups);
+                let ln_odds = |groups: usize| -2.0 * (groups.max(SMALL_STUDY) as f64).ln();
+                let all = ln_sum_exp((1..=populations).map(ln_odds));
+                (0..=populations).map(|groups| ln_odds(groups) - all - ways[groups]).collect()
             }
         };
         // No partition has no group; a finite entry keeps differences finite.
         by_count[0] = by_count[1];
-        LogPrior { by_size, by_count }
+        LogPrior { by_size, by_count, kind: self }
     }
-}
-
-/// A partition with fewer groups than clusters has the entry of the clusters themselves.
-fn decreasing_by_count(clusters: &[usize]) -> Vec<f64> {
-    // The log of the summed weights of the partitions with 0, 1, … further groups.
-    let ways = clusters.iter().fold(vec![0.0], |ways, &size| {
-        let own = &ln_stirling(size, |items, groups| items + SHARE_WEIGHT * groups)[1..];
-        let convolve = |further: usize| {
-            let here = (further + 1).saturating_sub(ways.len())..own.len().min(further + 1);
-            ln_sum_exp(here.map(|here| own[here] + ways[further - here]))
-        };
-        (0..ways.len() + own.len() - 1).map(convolve).collect()
-    });
-    let [for_one, for_many] = FURTHER_GROUPS;
-    let scale = for_many + (for_one - for_many) / clusters.len().pow(2) as f64;
-    let ln_odds = |further: usize| -2.0 * (further as f64 / scale).ln_1p();
-    let total = ln_sum_exp((0..ways.len()).map(ln_odds));
-    let further = std::iter::repeat_n(0, clusters.len()).chain(0..ways.len());
-    further.map(|further| ln_odds(further) - total - ways[further]).collect()
 }
 
 /// The log of the number of partitions, by Dobiński's series Σ kⁿ / (e k!).

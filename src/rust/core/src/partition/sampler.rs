@@ -1,4 +1,4 @@
-//! Chains over partitions, which run on in rounds until their caller is content.
+//! Chains over partitions, which run on in rounds until they have converged.
 
 use std::collections::HashMap;
 
@@ -7,13 +7,15 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
+use super::cluster_move::Cluster;
+use super::convergence::{Convergence, Stopping};
+use super::labels::{Labels, count_groups};
 use super::mixture::Mixture;
 use super::moves::{Moves, Place, Reach, Swap, Walker};
+use super::posterior::{LIKELIEST, Partition, Posterior, ln_sum_exp};
 use super::search::Optima;
-use super::shatter::Shatter;
 use super::state::State;
 use super::target::Evidence;
-use super::{LIKELIEST, Labels, Partition, Posterior, count_groups, ln_sum_exp};
 use crate::kernels::{Stream, stream};
 use crate::{Monitor, Result};
 
@@ -25,25 +27,11 @@ const DRAWS_PER_BATCH: usize = 125;
 const BATCHES_AFTER_ROUND: [usize; 3] = [8, 12, 18];
 /// Splits and merges are made rarer where weighing a group costs more operations than this.
 const AFFORDABLE_WEIGHING: f64 = 500.0;
-/// The share of sweeps that offer every population to every group, however remote.
-const FAR_SWEEPS: f64 = 1.0 / 16.0;
+/// The share of the work that goes to sweeps that offer every population to every group.
+const FAR_SWEEPS: f64 = 0.1;
 
-/// Chains that can run on.
-pub trait Chains: Send {
-    /// Runs another round and sums up all so far.
-    fn advance(&mut self, monitor: &Monitor) -> Result<Progress>;
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Progress {
-    pub posterior: Posterior,
-    /// The largest Monte Carlo error of a co-assignment or of the probability of a group count.
-    pub largest_error: f64,
-    /// Sweeps per chain so far, warm-up included.
-    pub sweeps: usize,
-    /// The rough number of operations in a sweep.
-    pub sweep_cost: f64,
-}
+/// The clusters that a sweep tries to divide or to unite.
+const CLUSTER_MOVES: usize = 4;
 
 /// How often a chain was in each kind of state.
 pub(super) struct Tallies {
@@ -108,8 +96,10 @@ pub(super) struct Schedule {
     moves: Moves,
     /// Tries at a split or merge per sweep, on average.
     splits: f64,
+    /// The chance that a sweep reaches beyond neighbours.
+    far: f64,
     swaps: Vec<Swap>,
-    shatters: Vec<Shatter>,
+    clusters: Vec<Cluster>,
 }
 
 impl Schedule {
@@ -117,13 +107,15 @@ impl Schedule {
         let target = mixture.first();
         let groups = count_groups(&optima.best.labels) as f64;
         let cost = target.evidence.cost(target.populations() as f64 / groups);
-        let splits = groups.clamp(2.0, 20.0) * (AFFORDABLE_WEIGHING / cost).min(1.0);
+        let splits = (groups * mixture.near_share()).clamp(2.0, 20.0)
+            * (AFFORDABLE_WEIGHING / cost).min(1.0);
         let to_best = |optimum: &Partition| Swap::between(&optimum.labels, &optima.best.labels);
         let mut swaps: Vec<_> = optima.by_start.iter().flat_map(to_best).collect();
         swaps.sort_unstable();
         swaps.dedup();
-        let shatters = if moves == Moves::All { Shatter::all(mixture) } else { Vec::new() };
-        Self { moves, splits, swaps, shatters }
+        let clusters = if moves == Moves::All { Cluster::all(mixture) } else { Vec::new() };
+        let far = if mixture.near_share() < 1.0 { FAR_SWEEPS * mixture.near_share() } else { 1.0 };
+        Self { moves, splits, far, swaps, clusters }
     }
 
     fn sweep<'a, E: Evidence>(
@@ -132,13 +124,19 @@ impl Schedule {
         mixture: &'a Mixture<E>,
         place: &mut Place,
     ) -> Result<()> {
-        self.move_within_target(walker)?;
-        let shatter = self.shatters.choose(walker.rng);
-        walker.draw_target(mixture, place, shatter);
+        self.move_within_target(walker, &mixture.neighbours)?;
+        for cluster in self.clusters.sample(walker.rng, CLUSTER_MOVES) {
+            walker.divide_or_unite(cluster)?;
+        }
+        walker.draw_target(mixture, place);
         Ok(())
     }
 
-    fn move_within_target<E: Evidence>(&self, walker: &mut Walker<E>) -> Result<()> {
+    fn move_within_target<E: Evidence>(
+        &self,
+        walker: &mut Walker<E>,
+        neighbours: &[Vec<u16>],
+    ) -> Result<()> {
         if self.moves == Moves::Published {
             return (0..walker.target.populations()).try_for_each(|_| {
                 walker.published_move();
@@ -149,7 +147,8 @@ impl Schedule {
         if walker.rng.random::<f64>() < self.splits / 4.0 {
             walker.published_move();
         }
-        let reach = if walker.rng.random_bool(FAR_SWEEPS) { Reach::All } else { Reach::Near };
+        let reach =
+            if walker.rng.random_bool(self.far) { Reach::All } else { Reach::Near(neighbours) };
         for _ in 0..(self.splits + walker.rng.random::<f64>()) as usize {
             let scans = walker.rng.random_range(0..2);
             walker.split_or_merge(scans, reach)?;
@@ -191,6 +190,28 @@ impl<E: Evidence> Sampler<E> {
         Self { mixture, schedule, best: optima.best, chains, thinning: 1, sweeps: 0 }
     }
 
+    /// Runs rounds until the chains have converged or have reached their limit.
+    pub fn run(
+        mut self,
+        stopping: Stopping,
+        monitor: &Monitor,
+    ) -> Result<(Posterior, Convergence)> {
+        let sweep_cost = self.mixture.sweep_cost(count_groups(&self.best.labels));
+        let most_sweeps = stopping.most_sweeps(sweep_cost * self.chains.len() as f64);
+        loop {
+            self.run_round(monitor)?;
+            let (posterior, largest_error) = self.sum_up();
+            let shortfalls =
+                stopping.shortfalls(&posterior.draws, self.chains.len(), largest_error);
+            if shortfalls.is_empty() || self.sweeps >= most_sweeps {
+                return Ok((
+                    posterior,
+                    Convergence { largest_error, sweeps: self.sweeps, shortfalls },
+                ));
+            }
+        }
+    }
+
     fn run_round(&mut self, monitor: &Monitor) -> Result<()> {
         let held = self.chains[0].batches.len();
         let wanted = BATCHES_AFTER_ROUND.into_iter().find(|&batches| batches > held);
@@ -222,7 +243,8 @@ impl<E: Evidence> Sampler<E> {
         Ok(())
     }
 
-    fn sum_up(&mut self) -> Progress {
+    /// The posterior so far, and the largest Monte Carlo error of a probability.
+    fn sum_up(&mut self) -> (Posterior, f64) {
         let populations = self.mixture.first().populations();
         let batches: Vec<_> = self.chains.iter().flat_map(|chain| &chain.batches).collect();
         let (count, length) = (batches.len() as f64, (DRAWS_PER_BATCH * self.thinning) as f64);
@@ -241,19 +263,7 @@ impl<E: Evidence> Sampler<E> {
         let (likeliest, log_marginal) = rank_draws(&draws, &self.best);
         self.best = likeliest[0].clone();
         let group_counts = (0..populations).map(probability).collect();
-        Progress {
-            posterior: Posterior { coassignment, group_counts, likeliest, log_marginal, draws },
-            largest_error,
-            sweeps: self.sweeps,
-            sweep_cost: self.mixture.sweep_cost(count_groups(&self.best.labels)),
-        }
-    }
-}
-
-impl<E: Evidence> Chains for Sampler<E> {
-    fn advance(&mut self, monitor: &Monitor) -> Result<Progress> {
-        self.run_round(monitor)?;
-        Ok(self.sum_up())
+        (Posterior { coassignment, group_counts, likeliest, log_marginal, draws }, largest_error)
     }
 }
 

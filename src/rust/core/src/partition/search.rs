@@ -3,11 +3,12 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
+use super::labels::{Labels, renumbered};
 use super::mixture::Mixture;
 use super::moves::{LEAST_GAIN, Options, Reach, Swap, Walker};
+use super::posterior::Partition;
 use super::state::State;
 use super::target::Evidence;
-use super::{Labels, Partition, renumbered};
 use crate::kernels::stream;
 use crate::{Monitor, Result};
 
@@ -52,6 +53,12 @@ pub(super) fn search<E: Evidence>(
         sweeps if sweeps < 40.0 => 4,
         _ => 8,
     };
+    // Each climb is under one target, but partitions are judged by their weight under all.
+    let better = |one: Partition, other: Partition| {
+        if other.log_weight > one.log_weight { other } else { one }
+    };
+    let clusters =
+        mixture.clusterings.iter().map(|own| mixture.partition(own.clone())).reduce(better);
     monitor.begin(starts as u64);
     let explore = |start: usize| {
         let mut rng = stream(seed, &[STREAM, start as u64]);
@@ -59,8 +66,8 @@ pub(super) fn search<E: Evidence>(
             0 => 1,
             _ => rng.random_range(2..=populations.isqrt() + 2).min(populations),
         };
-        let labels: Labels = match (start, &mixture.clusters) {
-            (0, Some(clusters)) => clusters.clone(),
+        let labels: Labels = match (start, &clusters) {
+            (0, Some(clusters)) => clusters.labels.clone(),
             (1 | 5, _) => (0..populations as u16).collect(),
             _ => {
                 let dealt: Vec<_> = (0..populations).map(|_| rng.random_range(0..groups)).collect();
@@ -75,12 +82,8 @@ pub(super) fn search<E: Evidence>(
     };
     let mut by_start: Vec<_> = (0..starts).into_par_iter().map(explore).collect::<Result<_>>()?;
 
-    // Each climb is under one target, but partitions are judged by their weight under all.
-    let better = |one: Partition, other: Partition| {
-        if other.log_weight > one.log_weight { other } else { one }
-    };
     // A start that ends with every cluster in many pieces can hold a chain there for good.
-    if let Some(clusters) = mixture.clusters.clone().map(|labels| mixture.partition(labels)) {
+    if let Some(clusters) = clusters {
         by_start = by_start.into_iter().map(|own| better(own, clusters.clone())).collect();
     }
     let mut best = by_start.iter().cloned().reduce(better).expect("there are starts");
@@ -129,8 +132,7 @@ impl<E: Evidence> Walker<'_, E> {
         let populations = self.target.populations();
         let margin = |population: usize| {
             self.weigh_options(population, Reach::All, &mut options);
-            options.gains.swap_remove(self.state.group_of[population]);
-            -options.gains.iter().copied().fold(f64::NEG_INFINITY, f64::max)
+            -options.gains[1..].iter().copied().fold(f64::NEG_INFINITY, f64::max)
         };
         let mut margins: Vec<_> =
             (0..populations).step_by(1 + populations / 50).map(margin).collect();

@@ -1,7 +1,7 @@
 //! A partition that is being changed.
 
+use super::labels::{Labels, members_of, renumbered};
 use super::target::{Change, Evidence, Group, Target};
-use super::{Labels, members_of, renumbered};
 
 pub(super) struct State<E: Evidence> {
     /// None is empty.

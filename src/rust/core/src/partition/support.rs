@@ -3,9 +3,8 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::clusters::clusters;
 use super::distances::Distances;
-use super::drift::Drift;
+use super::drift_mixture::drift_mixture;
 use super::fit::{AFFORDABLE_EXACT, Model, Settings};
 use super::mixture::Mixture;
 use super::moves::{Place, Reach, Walker};
@@ -41,8 +40,7 @@ pub fn locus_support(
         let seed = settings.seed.wrapping_add(locus as u64);
         let together = if settings.model == Model::Drift {
             let distances = Distances::new(samples, &[locus], monitor, &Monitor::default())?;
-            let clusters = clusters(&distances, monitor)?;
-            let mixture = Drift::mixture(distances, clusters, settings.partition_prior);
+            let mixture = drift_mixture(distances, settings.partition_prior, monitor)?;
             coassign(&mixture, loci.len(), seed, monitor)
         } else {
             coassign(&settings.published(samples, &[locus], monitor)?, loci.len(), seed, monitor)
@@ -88,7 +86,7 @@ fn brief_chain<E: Evidence>(
             walker.split_or_merge(0, Reach::All)?;
         }
         walker.gibbs_sweep(Reach::All)?;
-        walker.draw_target(mixture, place, None);
+        walker.draw_target(mixture, place);
         sweep += 1;
         let Some(kept @ 1..) = usize::checked_sub(sweep, WARM_UP_SWEEPS) else { continue };
         tallies.add(walker.state);

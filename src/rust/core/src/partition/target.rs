@@ -40,12 +40,6 @@ pub(super) trait Evidence: Sized + Send + Sync + 'static {
     /// Notes a change that is about to be made to `members`.
     fn record(&self, members: &[usize], tally: &mut Self::Tally, change: Change);
 
-    /// Whether a population is too far from the others among `members` to be worth offering to them
-    /// at every sweep. It must not depend on their order.
-    fn is_remote(&self, _population: usize, _members: &[usize], _tally: &Self::Tally) -> bool {
-        false
-    }
-
     /// Adds the log weight of a group under each of a mixture's targets to `sums`.
     fn add_weights(targets: &[Target<Self>], members: &[usize], sums: &mut [f64]) {
         for (sum, target) in sums.iter_mut().zip(targets) {

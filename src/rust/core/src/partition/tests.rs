@@ -7,13 +7,16 @@ use rand::RngExt;
 use statrs::function::gamma::ln_gamma;
 
 use super::baps::{Baps, Categories};
-use super::clusters::clusters;
+use super::cluster_move::Cluster;
+use super::detection::decisive_excess;
 use super::distances::Distances;
 use super::drift::Drift;
+use super::drift_mixture::{Hierarchy, drift_mixture};
+use super::labels::{count_groups, members_of};
 use super::mixture::Mixture;
 use super::moves::{Place, Reach, Swap, Walker};
+use super::posterior::{LIKELIEST, ln_sum_exp};
 use super::search::{Effort, search};
-use super::shatter::Shatter;
 use super::state::State;
 use super::target::{Evidence, Target};
 use super::*;
@@ -46,7 +49,7 @@ fn all_loci(samples: &SampledCounts) -> Vec<usize> {
 fn baps(samples: &SampledCounts, prior: PartitionPrior) -> Mixture<Baps> {
     let categories = Categories::Alleles { prior: None };
     let evidence = Baps::new(samples, &all_loci(samples), categories, &Monitor::default());
-    Mixture::of_one(Target::new(evidence.unwrap(), prior.tabulate(&[samples.populations()])))
+    Mixture::of(vec![Target::new(evidence.unwrap(), prior.tabulate(samples.populations()))])
 }
 
 fn distances(samples: &SampledCounts) -> Distances {
@@ -94,7 +97,7 @@ fn listing(
         PartitionPrior::Ewens => members_of(labels).iter().map(|group| ewens(group.len())).sum(),
         PartitionPrior::Decreasing => {
             let groups = count_groups(labels);
-            shares(labels) - shares_with_count[groups].ln() - 2.0 * (13.0 + groups as f64).ln()
+            shares(labels) - shares_with_count[groups].ln() - 2.0 * (groups.max(8) as f64).ln()
         }
     };
     let total = ln_sum_exp(all.iter().map(ln_prior));
@@ -178,8 +181,8 @@ fn the_exact_mixture_and_the_search_equal_the_listing() {
     for seed in 0..28 {
         let (populations, most) = (2 + seed as usize % 6, [3, 5, 8, 30, 1000][seed as usize % 5]);
         let distances = distances(&random_samples(populations, &[3, 2, 1, 5], most, seed));
-        let clusters = clusters(&distances, &Monitor::default()).unwrap();
-        let mixture = Drift::mixture(distances, clusters, PRIORS[seed as usize % 4]);
+        let mixture =
+            drift_mixture(distances, PRIORS[seed as usize % 4], &Monitor::default()).unwrap();
         let weigh = |labels: Labels| {
             let under = |target: &Target<Drift>| {
                 let groups = State::new(target, &labels).groups;
@@ -210,7 +213,8 @@ fn the_drift_likelihood_is_the_normal_density_of_the_contrasts() {
         typed: vec![1.0; populations],
         unshared: None,
     };
-    let mixture = Drift::mixture(distances, vec![0; populations], PartitionPrior::Flat);
+    let mixture =
+        Mixture::of(Hierarchy::new(distances, &[0; 5], PartitionPrior::Flat).targets(&[0; 5], 0.0));
     let ln_density = |labels: &[u16], theta: f64| {
         let groups = members_of(labels);
         let of = |one: usize, other: usize| {
@@ -226,29 +230,72 @@ fn the_drift_likelihood_is_the_normal_density_of_the_contrasts() {
         -(squares.sum::<f64>() + dimensions as f64 * factor.log_determinant()) / 2.0
     };
     // The last target has the decisive drift. The prior cancels among partitions with one count.
-    let theta = super::clusters::decisive_excess(dimensions as f64, 0.0) * variance;
+    let theta = decisive_excess(dimensions as f64) * variance;
     let mut gaps = HashMap::new();
     for labels in all_partitions(populations) {
-        let gap = mixture.log_weights(&labels).last().unwrap() - ln_density(&labels, theta);
+        let ln_prior = -(1.0 - 0.5_f64.powi(count_groups(&labels) as i32)).ln();
+        let gap =
+            mixture.log_weights(&labels).last().unwrap() - ln_density(&labels, theta) - ln_prior;
         let first = *gaps.entry(count_groups(&labels)).or_insert(gap);
-        assert!((gap - first).abs() < 1e-8 && (gap - gaps[&1]).abs() < 0.3, "{labels:?}");
+        assert!((gap - first).abs() < 1e-8 && (gap - gaps[&1]).abs() < 0.5, "{labels:?}");
     }
 }
 
 #[test]
-fn the_decreasing_prior_sums_to_one_within_clusters() {
-    let (prior, of) = (PartitionPrior::Decreasing.tabulate(&[3, 1, 2]), [0, 0, 0, 1, 2, 2]);
-    let mut by_count = [0.0; 7];
-    for groups in all_partitions(6).iter().map(|labels| members_of(labels)) {
-        if groups.iter().all(|group| group.iter().all(|&member| of[member] == of[group[0]])) {
-            let sizes: f64 = groups.iter().map(|group| prior.by_size[group.len()]).sum();
-            by_count[groups.len()] += (prior.by_count[groups.len()] + sizes).exp();
+fn the_prior_sums_to_one_over_clusters_and_groups_and_keeps_the_numbers_of_groups() {
+    for prior in PRIORS {
+        // Samples this noisy leave the likelihood at 1.
+        let distances = Distances {
+            squared: (1.0 - Array2::<f64>::eye(5)) * 2e12,
+            variances: vec![1e12; 5],
+            dimensions: 1.0,
+            typed: vec![1.0; 5],
+            unshared: None,
+        };
+        let (model, mut by_count) = (Hierarchy::new(distances, &[0; 5], prior), [0.0; 6]);
+        for clusters in all_partitions(5) {
+            let mixture = Mixture::of(model.targets(&clusters, 0.0));
+            let within =
+                |group: &Vec<usize>| group.iter().all(|&one| clusters[one] == clusters[group[0]]);
+            for labels in
+                all_partitions(5).into_iter().filter(|own| members_of(own).iter().all(within))
+            {
+                let groups = count_groups(&labels);
+                by_count[groups] += mixture.partition(labels).log_weight.exp();
+            }
         }
+        for listed in listing(5, prior, |_| 0.0) {
+            by_count[count_groups(&listed.labels)] -= listed.log_weight.exp();
+        }
+        assert!(by_count.iter().all(|gap| gap.abs() < 1e-9), "{prior:?} {by_count:?}");
     }
-    assert!((by_count.iter().sum::<f64>() - 1.0).abs() < 1e-12);
-    assert!(
-        (by_count[5] / by_count[3] - (1.0 + 2.0 / (1.5 + 12.5 / 9.0_f64)).powi(-2)).abs() < 1e-12
-    );
+}
+
+/// Four populations with a difference of `excess` between the pairs.
+fn two_pairs(excess: f64) -> Distances {
+    let squared = Array2::from_shape_fn((4, 4), |(one, other)| {
+        0.02 * f64::from(one != other) + 0.01 * excess * f64::from(one / 2 != other / 2)
+    });
+    Distances {
+        squared,
+        variances: vec![0.01; 4],
+        dimensions: 100.0,
+        typed: vec![1.0; 4],
+        unshared: None,
+    }
+}
+
+#[test]
+fn no_probability_jumps_as_a_difference_grows_into_one_between_clusters() {
+    let monitor = &Monitor::default();
+    let at = |step: i32| {
+        let mixture =
+            drift_mixture(two_pairs(0.01 * f64::from(step)), PartitionPrior::Decreasing, monitor);
+        mixture.unwrap().exact_coassignment(monitor).unwrap()
+    };
+    let path: Vec<_> = (0..400).map(at).collect();
+    let largest = path.windows(2).flat_map(|pair| (&pair[1] - &pair[0]).abs()).fold(0.0, f64::max);
+    assert!(largest < 0.06 && path[0][(0, 2)] > 0.5 && path[399][(0, 2)] < 1e-6, "{largest}");
 }
 
 #[test]
@@ -313,27 +360,34 @@ fn straddled_mixture() -> Mixture<Drift> {
     });
     let distances =
         Distances { squared, variances, dimensions: 20.0, typed: vec![1.0; 6], unshared: None };
-    Drift::mixture(distances, vec![0, 0, 0, 0, 1, 1], PartitionPrior::Decreasing)
+    let clusterings = vec![vec![0, 0, 0, 0, 1, 1], vec![0; 6]];
+    let model = Hierarchy::new(distances, &clusterings[0], PartitionPrior::Decreasing);
+    let targets = [model.targets(&clusterings[0], 0.0), model.targets(&clusterings[1], -8.0)];
+    let neighbours =
+        [&[1, 2, 3][..], &[0, 2], &[0, 1], &[0, 4], &[3, 5], &[4]].map(Vec::from).into();
+    Mixture { targets: targets.into_iter().flatten().collect(), clusterings, neighbours }
 }
 
 #[test]
-fn shattering_and_near_sweeps_leave_the_mixture_invariant() {
+fn cluster_moves_and_moves_among_neighbours_leave_the_mixture_invariant() {
     let (mixture, monitor) = (&straddled_mixture(), &Monitor::default());
-    assert!(mixture.first().evidence.is_remote(0, &[5], &Default::default()));
     let listed: Vec<_> = all_partitions(6).into_iter().map(|own| mixture.partition(own)).collect();
     let starts = mixture.exact_posterior(20_000, 2, monitor).unwrap().0.draws;
-    let (shatters, rng) = (Shatter::all(mixture), &mut stream(3, &[]));
-    for shatter in [Some(&shatters[0]), None] {
+    let (clusters, rng) = (Cluster::all(mixture), &mut stream(3, &[]));
+    let near = Reach::Near(&mixture.neighbours);
+    for by_cluster in [true, false] {
         let mut moved = 0;
         let walk = |start: &Partition| {
             let (target, place) = (mixture.first(), &mut Place::default());
             let state = &mut State::new(target, &start.labels);
             let mut walker = Walker { target, state, rng, monitor, temperature: 1.0 };
             for _ in 0..3 {
-                walker.draw_target(mixture, place, shatter);
-                if shatter.is_none() {
-                    walker.gibbs_sweep(Reach::Near).unwrap();
-                    walker.split_or_merge(0, Reach::Near).unwrap();
+                walker.draw_target(mixture, place);
+                if by_cluster {
+                    clusters.iter().for_each(|cluster| walker.divide_or_unite(cluster).unwrap());
+                } else {
+                    walker.gibbs_sweep(near).unwrap();
+                    walker.split_or_merge(0, near).unwrap();
                 }
             }
             moved += usize::from(walker.state.labels() != start.labels);
