@@ -101,6 +101,57 @@ sections$genome <- function() {
   }
 }
 
+# Each case beside an earlier release, whose library FSTBAYES_BASELINE names.
+sections$baseline <- function() {
+  baseline <- Sys.getenv("FSTBAYES_BASELINE")
+  if (!nzchar(baseline)) {
+    return(message("Set FSTBAYES_BASELINE to compare with an earlier release."))
+  }
+  exact <- list(model = "baps", method = "exact")
+  genome <- function(membership, fst) list(data = list(membership, fst, 1e5, shape = 0.5))
+  cases <- list(
+    "1,000 populations" = list(data = list(rep_len(1:20, 1000), 0.05, 10, 10)),
+    "genome, 52 groups at 0.02" = genome(1:52, 0.02),
+    "genome, 52 groups at 0.2" = genome(1:52, 0.2),
+    "genome, 13 groups" = genome(rep(1:13, 4), 0.05),
+    "genome, one group" = genome(rep(1, 52), 0.05),
+    "exact, 12 populations, 50 times" = list(data = list(rep(1:4, 3), 0.05, 12, 4), fit = exact,
+                                             times = 50),
+    "exact, 20 populations, flat" = list(data = list(rep(1:5, 4), 0.05, 12, 5), fit = exact),
+    "exact, 20 populations, uniform_k" = list(data = list(rep(1:5, 4), 0.05, 12, 5),
+                                              fit = c(exact, partition_prior = "uniform_k")),
+    "200 populations, all moves" = list(data = list(rep(1:10, 20), 0.02, 1, 10), draws = 10000,
+                                        fit = list(model = "baps")),
+    "200 populations, published moves" = list(data = list(rep(1:10, 20), 0.02, 1, 10),
+                                              draws = 10000,
+                                              fit = list(model = "baps", moves = "published")),
+    "3,000 populations" = list(data = list(rep_len(1:20, 3000), 0.05, 10, 10))
+  )
+  run <- function(case) {
+    library(fstbayes)
+    for (helper in c("draws", "partition")) source(sprintf("tests/testthat/helper-%s.R", helper))
+    set.seed(1)
+    arguments <- c(list(do.call(simulate_groups, case$data), seed = 1), case$fit)
+    limit <- intersect(c("max_draws", "max_sweeps"), names(formals(fit_partition)))[1]
+    arguments[[limit]] <- case$draws
+    spent <- system.time(for (time in seq_len(max(case$times, 1))) {
+      fit <- suppressWarnings(do.call(fit_partition, arguments))
+    })
+    c(cpu = sum(spent[1:2]), done = !isFALSE(fit$converged),
+      found = is_partition(fit, case$data[[1]]))
+  }
+  for (name in names(cases)) {
+    now <- callr::r(run, list(cases[[name]]))
+    before <- callr::r(run, list(cases[[name]]), libpath = c(baseline, .libPaths()))
+    verdict(sprintf("%s: %.2f CPU seconds over the baseline's %.2f", name, now[["cpu"]],
+                    before[["cpu"]]), now[["cpu"]] / before[["cpu"]], at_most = 2)
+    if (is.null(cases[[name]]$fit)) {
+      verdict(paste0(name, ": converged on the true partition"), now[["done"]] * now[["found"]],
+              at_least = 1)
+    }
+  }
+}
+
 wanted <- commandArgs(trailingOnly = TRUE)
 for (name in if (length(wanted)) wanted else names(sections)) {
   set.seed(1)

@@ -41,9 +41,9 @@ every allele, or a data frame of \code{locus}, \code{allele} and \code{weight}.}
 \item{partition_prior}{\code{"flat"} makes every partition equally likely, as published.
 \code{"uniform_k"} makes every number of groups equally likely. \code{"ewens"} is Ewens's distribution
 with concentration \eqn{\log_2 N} for \eqn{N} populations, under which a large group is not
-split merely because there are many ways to split it. Under \code{"decreasing_k"} each group
-beyond the drift model's clusters is a little less likely than the last. \code{"auto"} is
-\code{"decreasing_k"} for the drift model and \code{"flat"} for the others.}
+split merely because there are many ways to split it. Under \code{"decreasing_k"} one to eight
+groups are equally likely, and more are less so. \code{"auto"} is \code{"decreasing_k"} for the drift
+model and \code{"flat"} for the others.}
 
 \item{inbreeding}{For \code{"drift"}, the inbreeding coefficient, from 0 to 1. By default it comes
 from the genotypes, and is 0 for bare counts.}
@@ -76,13 +76,12 @@ These fields are for users too:
 \item \code{detectable_fst}: under \code{"drift"}, for each population, the \eqn{F_{ST}} between two samples
 like its own that a test at the 5\% level finds 95 times in 100. For two unlike samples take the
 mean of theirs. Members of a group may differ by less than this.
-\item \code{clusters}: under \code{"drift"}, each population's cluster.
 \item \code{inbreeding}, and \code{linkage}, the factor by which linkage widened the variances (\code{NA} if no loci
 are known to be linked).
 \item \code{log_marginal_likelihood}: the log of the prior mean of the likelihood, without multinomial
-coefficients. Under \code{"drift"} it is relative to each cluster being one group, and cannot be
-compared with the other models'. It is \code{NA} after annealing, or if chains seldom came back to a
-partition.
+coefficients. Under \code{"drift"} it omits a constant that depends on the data, so it can be
+compared among values of \code{partition_prior} but not among models. It is \code{NA} after annealing, or
+if chains seldom came back to a partition.
 \item \code{converged} and, for chains, \code{largest_error}, the largest Monte Carlo error.
 }
 }
@@ -95,8 +94,8 @@ The number of groups, K, is unknown.
 
 \itemize{
 \item \code{"drift"} asks whether samples differ at all, and its probabilities hold down to an
-\eqn{F_{ST}} of 0.001. Populations that differ beyond doubt are first put in separate clusters.
-Within a cluster, groups drift from a common root by an unknown \eqn{\theta}, which is
+\eqn{F_{ST}} of 0.001. Groups drift by an unknown \eqn{\theta} from one root or, where there
+are large differences too, from several. The posterior is summed over both. \eqn{\theta} is
 log-uniform from 0.001 to 0.5 and reaches lower where the data can show less. The likelihood is
 a normal approximation. It allows for inbreeding, and for linkage where the loci have
 positions, tags or \code{blocks}. It takes the individuals of a sample to be unrelated.
@@ -121,7 +120,7 @@ number of gene copies that they are worth. \code{vignette("models")} has the mat
 
 \itemize{
 \item \code{"exact"} sums over all partitions by a recursion over subsets, for up to 20 populations.
-Under \code{"drift"} it does so for each value of \eqn{\theta}, which takes a minute or two at 20.
+Under \code{"drift"} it does so for each value of \eqn{\theta}, which takes some minutes at 20.
 \item \code{"mcmc"} takes up to 2,000. Its chains start where searches from different starts ended. They
 run until R-hat is under 1.01 and the effective sample size reaches \code{ess} for both K and the
 log weight, and the Monte Carlo error of every co-assignment is under 0.005. If \code{max_draws}

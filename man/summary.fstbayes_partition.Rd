@@ -13,7 +13,7 @@
 
 \method{as.data.frame}{fstbayes_partition}(x, row.names = NULL, optional = FALSE, ...)
 
-\method{print}{fstbayes_partition}(x, prob = 0.95, ...)
+\method{print}{fstbayes_partition}(x, prob = 0.95, digits = 3, ...)
 }
 \arguments{
 \item{object, x}{A result of \code{\link[=fit_partition]{fit_partition()}}.}
@@ -26,6 +26,8 @@ the cores that the process may use, as its affinity, its container and Slurm set
 \item{...}{Not used.}
 
 \item{row.names, optional}{Not used.}
+
+\item{digits}{The significant digits of \code{gst} and of the best partition's probability.}
 }
 \value{
 \code{summary()}: a data frame of \code{variable}, \code{mean}, \code{sd}, \code{lower}, \code{upper}, \code{rhat},

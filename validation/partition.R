@@ -1,4 +1,4 @@
-# The partition posterior against references and simulated truth. About ten CPU minutes.
+# The partition posterior against references and simulated truth. About 20 CPU minutes.
 # Name sections to run only those: Rscript validation/partition.R inbreeding linkage
 
 library(fstbayes)
@@ -86,6 +86,21 @@ sections$gst <- function() {
   }
 }
 
+# The interval is at its weakest where the data just fail to show the difference, since the
+# probability of one group then draws its upper end down.
+sections$faint <- function() {
+  for (fst in c(0.002, 0.003)) {
+    covered <- vapply(rep(c(3, 6), 200), function(groups) {
+      counts <- simulate_groups(rep_len(seq_len(groups), 6), fst, 2000, 2, 0.2, individuals = 10)
+      truth <- nei_gst(attr(counts, "frequencies"))
+      gst <- summary(fit_partition(counts))[2, ]
+      gst$lower <= truth && truth <= gst$upper
+    }, NA)
+    verdict(sprintf("gst, 2,000 U-shaped SNPs, 10 diploids, F_ST %g, 400 runs: share covered", fst),
+            mean(covered), at_least = 0.9)
+  }
+}
+
 sections$identical <- function() {
   panels <- list("12 microsatellites" = list(loci = 12, alleles = 10),
                  "rare alleles, 30% missing" = list(12, 25, 0.1, missing = 0.3),
@@ -141,12 +156,13 @@ sections$coast <- function() {
 }
 
 # Runs with one group give 28 pairs that err together, so a bin's error is taken over runs.
-calibrate <- function(what, runs, range, root, sample_from, nested = FALSE, brier = Inf) {
+calibrate <- function(what, runs, design, condition, generator, brier = Inf) {
   pairs <- do.call(rbind, lapply(seq_len(runs), function(run) {
-    truth <- random_groups(range, root(), nested)
+    truth <- random_groups(design$range, condition$root(design), design$nested,
+                           random_memberships[[generator]]())
     same <- outer(truth$membership, truth$membership, `==`)
-    fit <- suppressWarnings(fit_partition(sample_from(truth$frequencies)),
-                            classes = "fstbayes_warning_unshared")
+    counts <- condition$sample(truth$frequencies, design$individuals)
+    fit <- suppressWarnings(fit_partition(counts), classes = "fstbayes_warning_unshared")
     cbind(run, given = together(fit), true = same[lower.tri(same)])
   }))
   pairs <- as.data.frame(pairs)
@@ -155,40 +171,56 @@ calibrate <- function(what, runs, range, root, sample_from, nested = FALSE, brie
   table <- t(vapply(bins, function(bin) {
     gap <- bin$true - bin$given
     c(pairs = nrow(bin), given = mean(bin$given), together = mean(bin$true),
-      error = sqrt(sum(rowsum(gap - mean(gap), bin$run)^2)) / nrow(bin))
+      error = sqrt(sum((tapply(gap - mean(gap), bin$run, sum))^2)) / nrow(bin))
   }, numeric(4)))
-  what <- sprintf("%s, F_ST %g to %g%s, %d runs", what, range[1], range[2],
-                  if (nested) ", nested" else "", runs)
+  what <- sprintf("%s, %s, %d runs", what, generator, runs)
   cat("\nCo-assignment:", what, "\n")
   print(round(table, 3))
-  verdict(paste0(what, ": together when given under 0.05"), table[1, "together"], at_most = 0.05)
-  verdict(paste0(what, ": together when given over 0.95"), table[6, "together"], at_least = 0.93)
+  # A bin that holds no pair has no verdict.
+  held <- table[, "pairs"] > 0
+  if (held[1]) verdict(paste0(what, ": together under 0.05"), table[1, "together"], at_most = 0.05)
+  if (held[6]) verdict(paste0(what, ": together over 0.95"), table[6, "together"], at_least = 0.93)
   verdict(paste0(what, ": largest gap of a bin between"),
-          max(abs(table[2:5, "together"] - table[2:5, "given"])), at_most = 0.15)
-  verdict(paste0(what, ": Brier score"), mean((pairs$given - pairs$true)^2), at_most = brier)
+          max(abs(table[2:5, "together"] - table[2:5, "given"]), na.rm = TRUE), at_most = 0.15)
+  verdict(paste0(what, ": Brier score", if (brier == Inf) " (a plain figure)"),
+          mean((pairs$given - pairs$true)^2), at_most = brier)
 }
 
-microsatellites <- function() ancestral_frequencies(12, 10)
-diploids <- function(...) function(frequencies) sample_counts(frequencies, ...)
+designs <- list(
+  weak = list(range = c(0.001, 0.01), nested = FALSE, individuals = 50, snps = FALSE),
+  wide = list(range = c(0.001, 0.3), nested = FALSE, individuals = 30, snps = FALSE),
+  nested = list(range = c(0.001, 0.05), nested = TRUE, individuals = 30, snps = FALSE),
+  "nested SNPs" = list(range = c(0.001, 0.02), nested = TRUE, individuals = 15, snps = TRUE)
+)
+
+condition <- function(sample = sample_counts, snps = list(2000), others = list(12, 10)) {
+  root <- function(design) do.call(ancestral_frequencies, if (design$snps) snps else others)
+  list(root = root, sample = sample)
+}
+
+conditions <- list(
+  "unequal, 30% missing" = condition(function(own, individuals) {
+    sample_counts(own, c(3, 5, 8, 10, 20, 30, 50, 100), missing = 0.3)
+  }),
+  "rare alleles" = condition(snps = list(2000, 2, 0.2), others = list(12, 25, 0.1)),
+  "five individuals" = condition(function(own, individuals) sample_counts(own, 5)),
+  "f = 0.8" = condition(function(own, individuals) sample_genotypes(own, individuals, 0.8)),
+  "linked SNPs" = condition(function(own, individuals) sample_linked(own, individuals, 10),
+                            list(2000, 2, 3), list(500, 2, 3))
+)
 
 sections$calibration <- function() {
-  calibrate("100 copies", 1000, c(0.001, 0.01), microsatellites, diploids(50), brier = 0.09)
-  calibrate("60 copies", 1000, c(0.001, 0.3), microsatellites, diploids(30))
-  calibrate("60 copies", 1000, c(0.001, 0.05), microsatellites, diploids(30), nested = TRUE)
-  calibrate("2,000 SNPs, 30 copies", 400, c(0.001, 0.02), function() ancestral_frequencies(2000),
-            diploids(15), nested = TRUE)
+  for (generator in names(random_memberships)) for (name in names(designs)) {
+    calibrate(name, 500, designs[[name]], condition(), generator, if (name == "weak") 0.09 else Inf)
+  }
 }
 
 sections$harder <- function() {
-  unequal <- diploids(c(3, 5, 8, 10, 20, 30, 50, 100), missing = 0.3)
-  wide <- c(0.001, 0.3)
-  calibrate("unequal, 30% missing", 500, wide, microsatellites, unequal)
-  calibrate("unequal, 30% missing", 500, c(0.001, 0.05), microsatellites, unequal, nested = TRUE)
-  calibrate("rare alleles", 500, wide, function() ancestral_frequencies(12, 25, 0.1), diploids(30))
-  calibrate("five individuals", 500, wide, microsatellites, diploids(5))
-  calibrate("f = 0.8", 500, wide, microsatellites, function(own) sample_genotypes(own, 30, 0.8))
-  calibrate("2,000 SNPs in runs of 10", 300, wide, function() ancestral_frequencies(2000, 2, 3),
-            function(own) sample_linked(own, 15, 10))
+  for (generator in names(random_memberships)) for (harder in names(conditions)) {
+    for (name in names(designs)) {
+      calibrate(paste0(name, ", ", harder), 200, designs[[name]], conditions[[harder]], generator)
+    }
+  }
 }
 
 sections$seeds <- function() {
@@ -267,6 +299,6 @@ sections$linkage <- function() {
 
 wanted <- commandArgs(trailingOnly = TRUE)
 for (name in if (length(wanted)) wanted else names(sections)) {
-  set.seed(2003)
+  set.seed(20030)
   sections[[name]]()
 }
