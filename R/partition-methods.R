@@ -98,7 +98,7 @@ print.fstbayes_partition <- function(x, prob = 0.95, digits = 3, ...) {
           with_noun(nrow(x$counts$loci), "locus")),
     strwrap(c(describe_partition_model(x), describe_partition_method(x)), exdent = 2),
     "", describe_best_partition(x, number), strwrap(describe_resolution(x), exdent = 2), "",
-    if (x$method != "anneal") describe_group_counts(x$group_counts, prob),
+    if (x$method != "anneal") strwrap(describe_group_counts(x$group_counts, prob), exdent = 2),
     sprintf("G_ST%s, %s: %s (%s%% credible interval %s)", phenotypes,
             if (x$method == "anneal") "given that partition" else "averaged over partitions",
             number(mean(gst)), 100 * prob, paste(number(interval_of(gst, prob)), collapse = " to "))

@@ -299,6 +299,6 @@ sections$linkage <- function() {
 
 wanted <- commandArgs(trailingOnly = TRUE)
 for (name in if (length(wanted)) wanted else names(sections)) {
-  set.seed(20030)
+  set.seed(20031)
   sections[[name]]()
 }

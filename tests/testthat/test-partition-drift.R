@@ -103,4 +103,9 @@ test_that("printed results name the groups and the difference that could be miss
   expect_snapshot(fit_partition(counts, seed = 1), transform = rounded)
   expect_snapshot(fit_partition(counts, model = "baps", method = "anneal", seed = 1),
                   transform = rounded)
+  # The figures of chains differ among processors.
+  stopped <- suppressWarnings(fit_partition(counts, method = "mcmc", ess = 1e5, max_draws = 1,
+                                            seed = 1))
+  stopped$shortfall <- "R-hat of the log weight is 1.020."
+  expect_snapshot(stopped, transform = function(lines) gsub("[0-9][0-9.,]*", "#", lines))
 })

@@ -4,7 +4,7 @@
 //! The sum over clusterings is taken over the likeliest cuts of Ward's tree. Each contrast above a
 //! cut has a drift of its own, so that no large difference bears on θ.
 
-use std::f64::consts::{LN_2, PI};
+use std::f64::consts::PI;
 use std::sync::Arc;
 
 use super::detection::{decisive_excess, ln_likelihood_ratio};
@@ -181,9 +181,11 @@ fn ceilings(distances: &Distances, clusters: &[u16]) -> Vec<f64> {
     ceilings
 }
 
-/// The log probability of so many clusters: each further one is half as probable.
+/// The log probability of so many clusters. There are at least m roots with probability m^−1.5, and
+/// where those are as many as the groups, each group has its own.
 fn ln_clusters_given_groups(clusters: usize, groups: usize) -> f64 {
-    -(clusters as f64) * LN_2 - (-0.5_f64.powi(groups as i32)).ln_1p()
+    let at_least = |roots: usize| (roots as f64).powf(-1.5);
+    (at_least(clusters) - if clusters < groups { at_least(clusters + 1) } else { 0.0 }).ln()
 }
 
 /// The log Bayes factor for a log-uniform drift of a contrast's own, by Laplace's method. `ratio` is

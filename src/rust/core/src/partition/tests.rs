@@ -233,7 +233,7 @@ fn the_drift_likelihood_is_the_normal_density_of_the_contrasts() {
     let theta = decisive_excess(dimensions as f64) * variance;
     let mut gaps = HashMap::new();
     for labels in all_partitions(populations) {
-        let ln_prior = -(1.0 - 0.5_f64.powi(count_groups(&labels) as i32)).ln();
+        let ln_prior = if count_groups(&labels) > 1 { (1.0 - 2_f64.powf(-1.5)).ln() } else { 0.0 };
         let gap =
             mixture.log_weights(&labels).last().unwrap() - ln_density(&labels, theta) - ln_prior;
         let first = *gaps.entry(count_groups(&labels)).or_insert(gap);
