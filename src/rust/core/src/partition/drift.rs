@@ -1,5 +1,5 @@
-//! The drift model's likelihood: within a cluster, populations drift from a common root by an unknown θ, on the
-//! condition that the members of a group are equal.
+//! The drift model's likelihood: within a cluster, populations drift from a common root by an
+//! unknown θ, on the condition that the members of a group are equal.
 //!
 //! Given θ, a partition's likelihood is that of all populations being distinct, with the roots
 //! integrated out, times a ratio for each group: the density of the contrasts among its members
