@@ -6,7 +6,8 @@ source("validation/migration-designs.R")
 runs <- replicates_asked(50)
 
 # A function that gives each run's counts. On the grids and the tree, the runs take different SNPs
-# from one pool of msprime's genealogies, and so share that pool's sampling error.
+# from one pool of msprime's genealogies, and so share that pool's sampling error. Some of a run's
+# SNPs then share a genealogy, and their positions say so.
 panels <- function(name, kind) {
   filtered <- kind == "SNPs above 5%"
   if (kind == "microsatellites") {
@@ -21,7 +22,10 @@ panels <- function(name, kind) {
   }
   pool <- snp_pool(name)
   kept <- withr::with_seed(1, sample(which(!filtered | abs(rowMeans(pool) / 20 - 0.5) < 0.45)))
-  function(run) snp_counts(name, pool[kept[(5000 * (run - 1) + 0:4999) %% length(kept) + 1], ])
+  function(run) {
+    rows <- kept[(5000 * (run - 1) + 0:4999) %% length(kept) + 1]
+    snp_counts(name, pool[rows, ], rows)
+  }
 }
 
 # Each run has 5,000 SNPs from 200 genealogies of its own, in their order along one chromosome.
@@ -65,7 +69,7 @@ judge_rates <- function(fits, name, kind, label = name) {
           at_least = if (kind == "SNPs") 0.9 else 0.85)
   verdict(paste0(what, "flagged as no equilibrium"), share_of(fits, flagged), at_most = 0.1)
   if (anyNA(table$barrier)) {
-    return()
+    return(invisible())
   }
   slow <- table$rate < max(table$rate) / 4
   called <- matrix(table$barrier >= 0.95, ncol = runs)
@@ -98,6 +102,17 @@ for (name in c("line", "ring", "grid", "unequal", "islands")) {
   for (kind in kinds) {
     judge_rates(fits_of(name, kind), name, kind)
   }
+}
+# Islands have only two rates, so their coverage needs more runs than that of many links.
+fits <- lapply(seq_len(3 * runs), function(run) {
+  fit_design(panels("islands", "SNPs")(run), "islands", run)
+})
+judge_rates(fits, "islands", "SNPs", paste("islands in", 3 * runs, "runs"))
+scores <- sapply(fits, function(fit) (fit$common$centre - log(c(1, 4))) / fit$common$below)
+for (level in 1:2) {
+  what <- paste("islands, the errors of level", level, "over their scales:")
+  verdict(paste(what, "mean"), mean(scores[level, ]), -0.3, 0.3)
+  verdict(paste(what, "SD"), stats::sd(scores[level, ]), at_most = 1.15)
 }
 judge_rates(fits_of("islands", "linked SNPs"), "islands", "linked SNPs")
 panel <- panels("islands", "linked SNPs")
@@ -144,11 +159,11 @@ for (migrants in c(250, 25000)) {
     p <- stats::runif(1000, 0.05, 0.95)
     p <- stats::rbeta(6000, p * (1 / fst - 1), (1 - p) * (1 / fst - 1))
     counts <- snp_counts("even", matrix(stats::rbinom(6000, 20, p), 1000))
-    unlist(summary(fit_migration(counts, seed = run, threads = 1), "model")[c("lower", "upper")])
+    summary(fit_design(counts, "islands", run), "model")$lower
   })
   what <- paste0("islands with Nm = ", migrants, ", 1,000 SNPs: ")
-  verdict(paste0(what, "the lower limit holds"), mean(limits[1, ] <= migrants), at_least = 0.9)
-  verdict(paste0(what, "median lower limit"), stats::median(limits[1, ]))
+  verdict(paste0(what, "the lower limit holds"), mean(limits <= migrants), at_least = 0.9)
+  verdict(paste0(what, "median lower limit"), stats::median(limits))
 }
 
 for (model in c("stepping_stone", "links")) {
