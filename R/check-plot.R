@@ -48,7 +48,10 @@ plot.data_check <- function(x, ...) {
     ggplot2::geom_point(data = points[sound, ], colour = "grey70", size = 0.7) +
     flagged +
     ggplot2::facet_wrap("panel", nrow = 1, scales = "free", labeller = ggplot2::label_parsed) +
-    ggplot2::scale_x_continuous(limits = function(seen) c(0, max(seen, 0.1)), n.breaks = 4) +
+    ggplot2::scale_x_continuous(
+      limits = function(seen) c(0, max(seen, 0.1)), n.breaks = 4, labels = as.character,
+      guide = ggplot2::guide_axis(check.overlap = TRUE)
+    ) +
     ggplot2::labs(x = "Missing share", y = NULL, caption = caption) +
     theme_fstbayes() +
     ggplot2::theme(legend.position = "bottom")
