@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::memory::reserve_mapped;
+
 /// Distinct values, numbered from 0 in the order in which they first appear.
 #[derive(Debug, Default, PartialEq)]
 pub struct Numbering {
@@ -13,7 +15,8 @@ pub struct Numbering {
 
 impl Numbering {
     pub fn new(keys: impl ExactSizeIterator<Item = u64>) -> Self {
-        let mut numbering = Self { codes: Vec::with_capacity(keys.len()), firsts: Vec::new() };
+        let mut numbering = Self::default();
+        reserve_mapped(&mut numbering.codes, keys.len());
         let mut numbers = FxHashMap::<u64, u32>::default();
         let (mut distinct, mut code) = (Vec::new(), 0);
         for (element, key) in keys.enumerate() {
@@ -59,15 +62,16 @@ fn push_key(label: &[u8], key: &mut Vec<u8>) {
 #[derive(Default)]
 pub struct NaturalSorter {
     keys: Vec<u8>,
-    /// The first bytes of each key as a number, which settle most comparisons; the item; and the
-    /// key's place in `keys`.
-    entries: Vec<(u64, usize, usize, usize)>,
+    /// Where each key begins, then where the last ends.
+    starts: Vec<usize>,
+    /// The first bytes of each key as numbers, which settle most comparisons, and its place.
+    entries: Vec<([u64; 2], usize)>,
 }
 
 impl NaturalSorter {
-    /// Tells whether the labels were in order already, with none empty or like another.
+    /// Tells whether every label is different, and none is empty.
     pub fn sort<'a>(&mut self, items: &mut [usize], label: impl Fn(usize) -> &'a [u8]) -> bool {
-        let Self { keys, entries } = self;
+        let Self { keys, starts, entries } = self;
         // A genome's loci are often in order already, which shows without keeping every key.
         keys.clear();
         let mut rises = |&item: &usize| {
@@ -81,22 +85,29 @@ impl NaturalSorter {
             return true;
         }
         keys.clear();
+        starts.clear();
+        starts.push(0);
         entries.clear();
-        entries.reserve(items.len());
-        for &item in &*items {
-            let start = keys.len();
+        reserve_mapped(entries, items.len());
+        for (place, &item) in items.iter().enumerate() {
             push_key(label(item), keys);
-            let head = keys[start..].iter().zip((0..8).rev());
-            let head = head.fold(0, |head, (&byte, place)| head | u64::from(byte) << (8 * place));
-            entries.push((head, item, start, keys.len()));
+            starts.push(keys.len());
+            let (key, mut head) = (&keys[starts[place]..], [0; 16]);
+            head.iter_mut().zip(key).for_each(|(head, &byte)| *head = byte);
+            let head = u128::from_be_bytes(head);
+            entries.push(([(head >> 64) as u64, head as u64], place));
         }
-        entries.sort_by(|one, other| {
-            (one.0.cmp(&other.0))
-                .then_with(|| keys[one.2..one.3].cmp(&keys[other.2..other.3]))
-                .then_with(|| label(one.1).cmp(label(other.1)))
+        let rest = |place: usize| (&keys[starts[place]..starts[place + 1]], label(items[place]));
+        entries.sort_unstable_by(|one, other| {
+            one.0.cmp(&other.0).then_with(|| (rest(one.1), one.1).cmp(&(rest(other.1), other.1)))
         });
+        let differ = |pair: &[([u64; 2], usize)]| {
+            pair[0].0 != pair[1].0 || rest(pair[0].1) != rest(pair[1].1)
+        };
+        let are_distinct = entries.windows(2).all(differ) && !label(items[entries[0].1]).is_empty();
+        entries.iter_mut().for_each(|entry| entry.1 = items[entry.1]);
         items.iter_mut().zip(entries).for_each(|(item, entry)| *item = entry.1);
-        false
+        are_distinct
     }
 }
 
@@ -167,6 +178,23 @@ mod tests {
         for name in ["12", "12:34", "12_34000", "rs12_1", "loc12_3", "_3", "12_3_4", "12.3"] {
             assert_eq!(tag_in_name(name), None);
         }
+    }
+
+    #[test]
+    fn sorting_tells_of_repeated_and_empty_labels() {
+        let long = ["a_name_longer_than_the_head_2", "a_name_longer_than_the_head_10"];
+        let cases = [
+            (&[long[1], "b", long[0], "B"][..], true),
+            (&[long[0], "b", long[1], long[0]], false),
+            (&["b", ""], false),
+            (&["", "b"], false),
+        ];
+        for (labels, are_distinct) in cases {
+            let mut order: Vec<_> = (0..labels.len()).collect();
+            let found = NaturalSorter::default().sort(&mut order, |at| labels[at].as_bytes());
+            assert_eq!(found, are_distinct);
+        }
+        assert_eq!(natural_order(&[long[1], long[0], long[1]].map(str::as_bytes)), [1, 0, 2]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Which loci and alleles of a data set are kept, and in what order.
 
 use super::memory::reserve_mapped;
+use super::tally::Allele;
 
 /// Alleles are numbered through all the loci, in their old order.
 #[derive(Debug, Default)]
@@ -28,28 +29,39 @@ impl Selection {
         mut sort: impl FnMut(&mut [usize]),
     ) -> Self {
         let starts = starts_of(alleles_per_locus);
+        // The alleles are sorted in the loci's old order, in which their labels lie together. Each
+        // is then a place within its locus, with the kept ones first.
+        let (mut places, mut kept) =
+            (Vec::with_capacity(wanted.len()), Vec::with_capacity(order.len()));
+        let mut alleles = Vec::new();
+        for (locus, ends) in starts.windows(2).enumerate() {
+            alleles.clear();
+            alleles.extend(ends[0]..ends[1]);
+            sort(&mut alleles);
+            let mut seen = wanted[ends[0]..ends[1]].iter().filter(|&&is_wanted| is_wanted).count();
+            if seen > 0 && is_dominant(locus) {
+                seen = alleles.len();
+            } else if seen < alleles.len() {
+                alleles.sort_by_key(|&allele| !wanted[allele]);
+            }
+            places.extend(alleles.iter().map(|allele| (allele - ends[0]) as Allele));
+            kept.push(seen as Allele);
+        }
         let mut selection = Self::default();
         reserve_mapped(&mut selection.alleles, wanted.len());
         reserve_mapped(&mut selection.sizes, order.len());
         order.retain(|&locus| {
-            let (range, before) = (starts[locus]..starts[locus + 1], selection.alleles.len());
-            let seen = wanted[range.clone()].iter().filter(|&&is_wanted| is_wanted).count();
-            if seen == 0 {
+            let (start, size) = (starts[locus], usize::from(kept[locus]));
+            let (seen, unseen) = places[start..starts[locus + 1]].split_at(size);
+            if size == 0 {
                 selection.empty.push(locus);
                 return false;
             }
-            selection.alleles.extend(range.clone());
-            sort(&mut selection.alleles[before..]);
-            if seen < range.len() && !is_dominant(locus) {
-                for allele in selection.alleles.split_off(before) {
-                    if wanted[allele] {
-                        selection.alleles.push(allele);
-                    } else {
-                        selection.unseen.push((locus, allele));
-                    }
-                }
-            }
-            selection.sizes.push(selection.alleles.len() - before);
+            selection.alleles.extend(seen.iter().map(|&place| start + usize::from(place)));
+            selection
+                .unseen
+                .extend(unseen.iter().map(|&place| (locus, start + usize::from(place))));
+            selection.sizes.push(size);
             true
         });
         Self { loci: order, starts, ..selection }

@@ -71,6 +71,29 @@ impl AlleleCounts {
         self.copies.view()
     }
 
+    /// Brings some loci's rows of a table into the processor's cache. Loci are kept by name, so those
+    /// of a region may lie far apart, and memory serves many requests at once far sooner than in turn.
+    pub fn prefetch(&self, table: ArrayView2<u32>, loci: &[usize]) {
+        /// The counts in a line of the cache. The processor itself follows a longer run.
+        const LINE: usize = 16;
+        let (cells, width) = (table.to_slice().unwrap_or_default(), table.ncols());
+        let first_lines = |&locus: &usize| {
+            let rows = self.alleles(locus);
+            let (start, last) = (rows.start * width, (rows.end * width).wrapping_sub(1));
+            let cell =
+                |line: usize| cells.get((start + line * LINE).min(last)).copied().unwrap_or(0);
+            cell(0) ^ cell(1) ^ cell(2) ^ cell(3)
+        };
+        std::hint::black_box(loci.iter().map(first_lines).fold(0, |bits, more| bits ^ more));
+    }
+
+    /// The rows of each of the loci, which are brought into the cache a few at a time.
+    #[inline(always)]
+    pub fn alleles_of(&self, loci: &[usize]) -> impl Iterator<Item = Range<usize>> {
+        let runs = loci.chunks(64).inspect(|run| self.prefetch(self.copies(), run));
+        runs.flatten().map(|&locus| self.alleles(locus))
+    }
+
     /// Loci × populations: the gene copies of all alleles.
     pub fn sample_sizes(&self) -> Table {
         let mut sizes = ndarray::Array2::<u32>::zeros((self.loci(), self.populations()));

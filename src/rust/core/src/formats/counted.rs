@@ -241,11 +241,7 @@ impl Counted {
     fn order_of_names(&mut self) -> Vec<usize> {
         let mut order: Vec<_> = (0..self.names.count()).collect();
         let mut sorter = NaturalSorter::default();
-        if sorter.sort(&mut order, |locus| self.names.get(locus).as_bytes()) {
-            return order;
-        }
-        let name = |place: usize| self.names.get(order[place]);
-        if (0..order.len()).any(|at| name(at).is_empty() || (at > 0 && name(at) == name(at - 1))) {
+        if !sorter.sort(&mut order, |locus| self.names.get(locus).as_bytes()) {
             self.names = self.names.made_distinct();
             sorter.sort(&mut order, |locus| self.names.get(locus).as_bytes());
         }

@@ -177,7 +177,7 @@ fn profiles(counts: &AlleleCounts, of_locus: &[usize], windows: usize) -> Array2
         vectorised(
             #[inline(always)]
             || {
-                for alleles in loci.iter().map(|&locus| counts.alleles(locus)) {
+                for alleles in counts.alleles_of(loci) {
                     let table = &copies[alleles.start * populations..alleles.end * populations];
                     scales.fill(0.0);
                     for row in table.chunks(populations) {

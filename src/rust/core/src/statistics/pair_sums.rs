@@ -49,6 +49,7 @@ pub fn sums_by_block<P: PairTerms<F, T>, const F: usize, const T: usize>(
     let sum_block = |(reader, batch): &mut (Reader, Batch<F>), loci: &Vec<usize>| {
         let mut sums = vec![[0.0; T]; pairs];
         for loci in loci.chunks(BATCH) {
+            survey.prefetch(loci);
             vectorised(
                 #[inline(always)]
                 || {

@@ -177,6 +177,13 @@ impl Survey {
         Self::new(self.counts.clone(), self.hierarchy.clone(), sampling, None)
     }
 
+    pub fn prefetch(&self, loci: &[usize]) {
+        self.counts.prefetch(self.counts.copies(), loci);
+        if let Some(genotypes) = &self.counts.genotypes {
+            self.counts.prefetch(genotypes.homozygotes.view(), loci);
+        }
+    }
+
     /// Whether two loci can be read in one run.
     pub fn are_alike(&self, locus: usize, other: usize) -> bool {
         self.counts.alleles(locus).len() == self.counts.alleles(other).len()

@@ -189,8 +189,10 @@ impl Entries {
         monitor: &Monitor,
     ) -> Result<Counted> {
         let (order, starts) = self.by_locus();
-        let distinct = self.numbered_with(&self.allele).firsts.len();
-        Frame::check_size(distinct, assignment.populations)?;
+        // The alleles are counted beforehand only if the entries could be too many.
+        Frame::check_size(order.len(), assignment.populations).or_else(|_| {
+            Frame::check_size(self.numbered_with(&self.allele).firsts.len(), assignment.populations)
+        })?;
         let (mut counted, mut numbers, mut alleles) =
             (Counted::new(assignment)?, vec![None; labels.len()], Vec::new());
         for (facts, range) in self.facts.iter().zip(starts.windows(2)) {
