@@ -68,6 +68,7 @@ null_rates("40 contigs of 5 identical SNPs", function(...) {
 })
 
 # The genome-wide values are those of 200,000 loci from the same model.
+set.seed(1)
 for (marker in names(markers)) {
   shape <- markers[[marker]]
   genome <- unit_frequencies(2e5, shape$alleles, 0, rep(0.1, 4), root_weight = shape$root_weight)
