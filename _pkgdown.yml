@@ -50,8 +50,7 @@ news:
 articles:
   - title: Guides
     navbar: ~
-    contents: [fstbayes, reading-data, differentiation, scan, partition, process, migration,
-               questions]
+    contents: [fstbayes, reading-data, differentiation, scan, partition, migration, questions]
   - title: Methods and evidence
     navbar: Methods and evidence
     contents: [models, articles/validation, articles/benchmarks]
