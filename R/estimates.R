@@ -116,7 +116,7 @@ estimates_of <- function(result, level, call) {
     migration_fit = paste(table$from, "->", table$to),
     table$variable
   )
-  column <- intersect(c(estimate_columns, "phi", "effect"), names(table))[1]
+  column <- intersect(c(estimate_columns, "phi"), names(table))[1]
   list(name = name, estimate = table[[column]], lower = table[["lower"]], upper = table[["upper"]],
        prob = if (!is.null(table[["lower"]])) prob)
 }

@@ -1,22 +1,18 @@
-# Saves a result of each class that tests/testthat/saved/ lacks. Files that are there stay as they
-# are: they stand for what users have saved.
+# Saves a small result of each class for tests/testthat/saved/, as "<class>-<release>.rds". Files
+# that are there stay as they are: they stand for what users have saved. Raise `release` for each.
 library(fstbayes)
+source("tests/testthat/helper-results.R")
+release <- 2
 set.seed(1)
-demography <- island_model(2, 2, size = 20, m_within = 0.1, m_among = 0.02, mutation = 0.005)
-counts <- allele_counts(gtrunchier[gtrunchier$patch <= 8, ], ~ locality / patch)
-snps <- simulate(demography, 60, sample_size = 10, variable = TRUE)
-fit <- fit_fst(snps, ess = 50, chains = 2)
-results <- list(
-  counts, weir_cockerham(counts), fit, fit_partition(snps, ess = 50), demography,
-  stationary_moments(demography), simulate_theta(demography, tolerance = 0.1),
-  simulate_trajectories(demography, 5), population_fst(fit, ess = 50), pairwise_fst(fit),
-  locus_fst(fit), pp_check(fit, replicates = 20),
-  compare_strata(snps, ~ region / population, ~population)
-)
-dir.create("tests/testthat/saved", showWarnings = FALSE)
-for (result in results) {
-  file <- file.path("tests/testthat/saved", paste0(class(result)[1], "-1.rds"))
+results <- make_example_results()
+# Fewer draws keep the files small, and a list of files would hold this machine's paths.
+results$fstbayes_fst <- fit_fst(results$allele_counts, ess = 20, chains = 2, max_draws = 300)
+results$population_fst <- population_fst(results$fstbayes_fst, ess = 20, chains = 2)
+results$allele_files <- NULL
+for (class in names(results)) {
+  file <- sprintf("tests/testthat/saved/%s-%d.rds", class, release)
   if (!file.exists(file)) {
+    result <- results[[class]]
     saveRDS(list(result = result, summary = summary(result)), file, compress = "xz")
   }
 }

@@ -8,7 +8,7 @@ example_results <- local({
 })
 
 make_example_results <- function() {
-  demography <- island_model(2, 3, size = 50, m_within = 0.05, m_among = 0.01, mutation = 0.002)
+  demography <- island_model(2, 3, size = 50, m_within = 0.052, m_among = 0.01, mutation = 0.002)
   file <- system.file("extdata", "snails.vcf", package = "fstbayes")
   map <- system.file("extdata", "snails-map.csv", package = "fstbayes")
   counts <- read_alleles(file, map)
