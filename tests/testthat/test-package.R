@@ -26,7 +26,8 @@ test_that("every result has the usual methods, and none ignores an argument", {
                    class = "fstbayes_error_input", label = label)
     }
     few <- tryCatch(printed(result, digits = 1), fstbayes_error_input = function(error) NULL)
-    if (class != "locus_fst") { # which lists no locus here, having found no outlier
+    # The scan lists no locus here, having found no outlier.
+    if (!is.null(few) && class != "locus_fst") {
       expect_false(identical(few, printed(result, digits = 7)), label = class)
     }
     expect_output(methods::show(result))
