@@ -6,27 +6,23 @@ source("tests/testthat/helper-draws.R")
 source("tests/testthat/helper-differentiation.R")
 set.seed(1)
 
-formats <- function(...) shared_file("formats", ...)
-sets <- list(
+formats <- utils::read.csv(shared_file("formats", "expected.csv"))
+tables <- c("protea_repens.csv", "sunflower_snps.csv.gz", "poplar/poplar.bed")
+files <- c(file.path("formats", formats$file[formats$populations > 1]), file.path("data", tables))
+read <- function(file, ...) {
+  force(file)
+  function() read_alleles(shared_file(file), ...)
+}
+map <- function(file, columns) utils::read.csv(shared_file("formats", file))[c("id", columns)]
+sets <- c(lapply(rlang::set_names(files[!grepl("vcf", files)], basename), read), list(
   hgdp = function() hgdp,
   gtrunchier = function() gtrunchier,
-  nancycats = function() read_alleles(formats("genepop", "nancycats.gen")),
-  protea = function() read_alleles(shared_file("data", "protea_repens.csv")),
-  sunflower = function() read_alleles(shared_file("data", "sunflower_snps.csv.gz")),
-  poplar = function() read_alleles(shared_file("data", "poplar", "poplar.bed")),
-  herring = function() read_alleles(formats("genepop", "herring.gen.gz")),
-  turtles = function() read_alleles(formats("genepop", "glyptemys3.gen")),
-  rats = function() read_alleles(formats("arlequin", "ratsSNPs_arl_input_CLEAN.arp")),
-  lobster = function() read_alleles(formats("plink", "lobster.bed")),
-  arctic = function() read_alleles(formats("treemix", "ArcticData.txt.gz")),
-  oaks = function() read_alleles(formats("genalex", "Qagr_pericarp_genotypes.txt")),
-  rootrot = function() read_alleles(formats("genalex", "rootrot.csv")),
-  aflp = function() read_alleles(formats("fstat", "example_fstat_aflp.dat")),
-  anoles = function() {
-    map <- utils::read.csv(formats("vcf", "punctatus_n46_meta.csv"))[c("id", "population")]
-    read_alleles(formats("vcf", "punctatus_t70_s10_n46_filtered.recode.vcf.gz"), map)
-  }
-)
+  whitepine = read("data/whitepine_genotypes.txt", strata = ~population, ignore = "family"),
+  anoles = read(grep("vcf", files, value = TRUE), map("vcf/punctatus_n46_meta.csv", "population")),
+  dart = read("formats/dart/testset_SNPs_2Row.csv.gz", map("dart/testset_metadata.csv.gz", "pop")),
+  silico = read("formats/dart/testset_SilicoDArT.csv.gz",
+                map("dart/testset_metadata_silicodart.csv.gz", "pop"))
+))
 for (name in names(sets)) {
   counts <- suppressWarnings(sets[[name]]())
   seconds <- sum(system.time(fit <- fit_fst(counts, seed = 1))[1:2])
