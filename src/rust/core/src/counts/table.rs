@@ -76,6 +76,9 @@ impl AlleleCounts {
     pub fn prefetch(&self, table: ArrayView2<u32>, loci: &[usize]) {
         /// The counts in a line of the cache. The processor itself follows a longer run.
         const LINE: usize = 16;
+        if loci.windows(2).all(|pair| pair[1] == pair[0] + 1) {
+            return;
+        }
         let (cells, width) = (table.to_slice().unwrap_or_default(), table.ncols());
         let first_lines = |&locus: &usize| {
             let rows = self.alleles(locus);
