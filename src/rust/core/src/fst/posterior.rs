@@ -14,12 +14,10 @@ use super::source::{Design, Method, Overview, Source};
 use super::spectrum::COMPONENTS;
 use super::widen::Widening;
 use super::{Model, Panel, Parameter, Parameters, Root};
-use crate::kernels::diagnostics::{Diagnostics, quantile, sorted};
+use crate::kernels::diagnostics::{Diagnostics, RHAT_LIMIT, quantile, sorted};
 use crate::kernels::stream;
 use crate::statistics::f_statistics::{FStatistics, INBREEDING_NODES, inbreeding_node};
 use crate::{Error, Monitor, Result};
-
-pub const RHAT_LIMIT: f64 = 1.01;
 
 /// The fewest loci in the pilot, where the data have as many.
 pub const LEAST_PILOT: usize = 4000;

@@ -3,6 +3,9 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use statrs::distribution::{ContinuousCDF, Normal};
 
+/// Chains have converged only with an R-hat below this.
+pub const RHAT_LIMIT: f64 = 1.01;
+
 /// Each is NaN for a constant, and for draws with a NaN.
 #[derive(Clone, Copy, Debug)]
 pub struct Diagnostics {

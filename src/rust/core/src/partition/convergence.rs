@@ -4,9 +4,8 @@ use ndarray::Array2;
 
 use super::labels::count_groups;
 use super::posterior::Partition;
-use crate::kernels::diagnostics::Diagnostics;
+use crate::kernels::diagnostics::{Diagnostics, RHAT_LIMIT};
 
-const RHAT_LIMIT: f64 = 1.01;
 /// The Monte Carlo error that every co-assignment and every probability of a group count must beat.
 const ERROR_LIMIT: f64 = 0.005;
 /// The operations that all chains may take together by default: a few minutes.
