@@ -1,6 +1,7 @@
 //! Which loci and alleles of a data set are kept, and in what order.
 
 use super::memory::reserve_mapped;
+use super::table::starts_of;
 use super::tally::Allele;
 
 /// Alleles are numbered through all the loci, in their old order.
@@ -66,13 +67,4 @@ impl Selection {
         });
         Self { loci: order, starts, ..selection }
     }
-}
-
-/// The first allele of each locus, then the number of alleles.
-pub(super) fn starts_of(alleles_per_locus: &[usize]) -> Vec<usize> {
-    let mut starts = Vec::new();
-    reserve_mapped(&mut starts, alleles_per_locus.len() + 1);
-    starts.push(0);
-    alleles_per_locus.iter().for_each(|size| starts.push(starts[starts.len() - 1] + size));
-    starts
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArcArray2, ArrayView2, s};
 
-use super::selection::starts_of;
+use super::memory::reserve_mapped;
 use crate::{Error, Result};
 
 /// Alleles × populations. A clone shares the cells until either is changed.
@@ -118,4 +118,13 @@ impl AlleleCounts {
     pub fn locus(&self, locus: usize) -> ArrayView2<'_, u32> {
         self.copies.slice(s![self.alleles(locus), ..])
     }
+}
+
+/// The first allele of each locus, then the number of alleles.
+pub(super) fn starts_of(alleles_per_locus: &[usize]) -> Vec<usize> {
+    let mut starts = Vec::new();
+    reserve_mapped(&mut starts, alleles_per_locus.len() + 1);
+    starts.push(0);
+    alleles_per_locus.iter().for_each(|size| starts.push(starts[starts.len() - 1] + size));
+    starts
 }
