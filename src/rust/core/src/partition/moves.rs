@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 
-use super::labels::members_of;
+use super::labels::{members_of, renumbered};
 use super::mixture::{Mixture, Weighed};
 use super::posterior::ln_sum_exp;
 use super::state::State;
@@ -338,8 +338,8 @@ impl<'a, E: Evidence> Walker<'a, E> {
         Ok((halves, ln_chance))
     }
 
-    /// If the partition has one side of the swap, draws between that and the other.
-    pub fn swap(&mut self, Swap(sides): &Swap) {
+    /// The side of a swap that the partition has, if any, and the numbers of its groups.
+    fn present_side(&self, Swap(sides): &Swap) -> Option<(usize, Vec<usize>)> {
         let find = |members: &Vec<usize>| {
             let group = self.state.group_of[members[0]];
             let held = &self.state.groups[group];
@@ -349,8 +349,33 @@ impl<'a, E: Evidence> Walker<'a, E> {
         let present = |side: usize| {
             sides[side].iter().map(find).collect::<Option<Vec<_>>>().map(|old| (side, old))
         };
-        let Some((side, old)) = present(0).or_else(|| present(1)) else { return };
-        let groups = sides[1 - side].iter();
+        present(0).or_else(|| present(1))
+    }
+
+    /// A Metropolis step to the other side of a swap with the targets summed over, for sides that
+    /// favour different ones. The target must be drawn next.
+    pub fn swap_in_mixture(&mut self, swap: &Swap, mixture: &Mixture<E>, place: &mut Place) {
+        let Some((side, _)) = self.present_side(swap) else { return };
+        place.weighed.update(mixture, self.state.labels());
+        // Each group is numbered by one of its members.
+        let first = |&group: &usize| self.state.groups[group].members[0];
+        let mut group_of: Vec<_> = self.state.group_of.iter().map(first).collect();
+        for members in &swap.0[1 - side] {
+            members.iter().for_each(|&member| group_of[member] = members[0]);
+        }
+        let mut proposed = Weighed::default();
+        proposed.update(mixture, renumbered(&group_of));
+        if proposed.partition().log_weight - place.weighed.partition().log_weight > self.threshold()
+        {
+            *self.state = State::new(self.target, &proposed.labels);
+            place.weighed = proposed;
+        }
+    }
+
+    /// If the partition has one side of the swap, draws between that and the other.
+    pub fn swap(&mut self, swap: &Swap) {
+        let Some((side, old)) = self.present_side(swap) else { return };
+        let groups = swap.0[1 - side].iter();
         let new: Vec<_> =
             groups.map(|members| self.target.group(members.iter().copied())).collect();
         let gain = self.state.gain(self.target, &old, &new);

@@ -99,6 +99,8 @@ pub(super) struct Schedule {
     /// The chance that a sweep reaches beyond neighbours.
     far: f64,
     swaps: Vec<Swap>,
+    /// Those between one clustering and the next.
+    cluster_swaps: Vec<Swap>,
     clusters: Vec<Cluster>,
 }
 
@@ -115,7 +117,9 @@ impl Schedule {
         swaps.dedup();
         let clusters = if moves == Moves::All { Cluster::all(mixture) } else { Vec::new() };
         let far = if mixture.near_share() < 1.0 { FAR_SWEEPS * mixture.near_share() } else { 1.0 };
-        Self { moves, splits, far, swaps, clusters }
+        let steps = mixture.clusterings.windows(2).filter(|_| moves == Moves::All);
+        let cluster_swaps = steps.flat_map(|pair| Swap::between(&pair[0], &pair[1])).collect();
+        Self { moves, splits, far, swaps, cluster_swaps, clusters }
     }
 
     fn sweep<'a, E: Evidence>(
@@ -127,6 +131,9 @@ impl Schedule {
         self.move_within_target(walker, &mixture.neighbours)?;
         for cluster in self.clusters.sample(walker.rng, CLUSTER_MOVES) {
             walker.divide_or_unite(cluster)?;
+        }
+        if let Some(swap) = self.cluster_swaps.choose(walker.rng) {
+            walker.swap_in_mixture(swap, mixture, place);
         }
         walker.draw_target(mixture, place);
         Ok(())
