@@ -42,7 +42,7 @@ fn draw_from_prior(model: &Model, start: &[f64], free: &[usize], rng: &mut Strea
 /// sampling from the prior on the exact likelihood.
 fn assert_exact(loci: &[Vec<Sample>], model: &Model, start: &[f64], free: &[usize]) {
     let (scale, mut rng) = (Scale::new(model, &[4.0; 4], start), stream(2, &[]));
-    let (mut weights, mut means, mut score) = ([0.0_f64; 2], vec![0.0; start.len()], 0.0);
+    let (mut weights, mut means, mut score) = ([0.0_f64; 2], vec![0.0; start.len()], [0.0; 2]);
     // Until the weights are worth 600 independent draws.
     while weights[0] * weights[0] <= 600.0 * weights[1] {
         let mut drawn = draw_from_prior(model, start, free, &mut rng);
@@ -54,9 +54,12 @@ fn assert_exact(loci: &[Vec<Sample>], model: &Model, start: &[f64], free: &[usiz
         let from = drawn.values[free[0]];
         drawn.values[free[0]] += scale.nudge(free[0], from, 1e-3);
         let step = scale.to(free[0], drawn.values[free[0]]) - scale.to(free[0], from);
-        score += Some(weight * (oracle::log_likelihood(&loci[1], model, &drawn) - logs[1]) / step)
-            .filter(|term| term.is_finite())
-            .unwrap_or(0.0);
+        let slope = (oracle::log_likelihood(&loci[1], model, &drawn) - logs[1]) / step;
+        // The Stein kernel, on the scale.
+        let kernel = weight * from * (1.0 - from) / (from + scale.floors[free[0]]);
+        if slope.is_finite() {
+            score = [score[0] + kernel * slope, score[1] + kernel];
+        }
     }
 
     let (panel, monitor) = (oracle::panel_of(loci), Monitor::default());
@@ -81,7 +84,7 @@ fn assert_exact(loci: &[Vec<Sample>], model: &Model, start: &[f64], free: &[usiz
         let gap = by_chain.mean().unwrap() - means[position] / weights[0];
         assert!(gap.abs() < 3.5 * error && error < 0.015, "{gap} ± {error} at {position}");
     }
-    let (found, expected) = (chains.scores()[[1, free[0]]], score / weights[0]);
+    let (found, expected) = (chains.scores()[[1, free[0]]], score[0] / score[1]);
     assert!(
         (found - expected).abs() < 0.25 + 0.15 * expected.abs(),
         "score {found} for {expected}"
