@@ -37,10 +37,10 @@
 #'
 #' * **VCF and BCF.** Calls may have any ploidy, and a half-call counts one copy. A call with no
 #'   reads is missing, since GATK may write it as `0/0`. Its reads are `DP`, or else the sum of
-#'   `AD`; without either, a `PL` of zeros shows that it has none. A locus is named by its ID, or
-#'   else `CHROM:POS`; a name that recurs gets a suffix, as in `rs12_1`. `*` is an allele, and
-#'   `<NON_REF>` and `<*>` are not. The reads of pools are those of `AD`, of VarScan's `RD` and
-#'   `AD`, or of freebayes' `RO` and `AO`.
+#'   `AD`; without either, zeros in `PL`, in `GL`, or in Platypus's `NR` and `NV` show that it has
+#'   none. A locus is named by its ID, or else `CHROM:POS`; a name that recurs gets a suffix, as in
+#'   `rs12_1`. `*` is an allele, and `<NON_REF>` and `<*>` are not. The reads of pools are those of
+#'   `AD`, of VarScan's `RD` and `AD`, or of freebayes' `RO` and `AO`.
 #' * **PLINK.** Give any of the files, or their common stem. Variants with a negative position are
 #'   set aside, as PLINK does.
 #' * **Dosages.** A matrix without a header: a name, a population, and a column for each SNP.

@@ -130,10 +130,10 @@ read. The error names the format and the way to convert it.
 \itemize{
 \item \strong{VCF and BCF.} Calls may have any ploidy, and a half-call counts one copy. A call with no
 reads is missing, since GATK may write it as \code{0/0}. Its reads are \code{DP}, or else the sum of
-\code{AD}; without either, a \code{PL} of zeros shows that it has none. A locus is named by its ID, or
-else \code{CHROM:POS}; a name that recurs gets a suffix, as in \code{rs12_1}. \code{*} is an allele, and
-\verb{<NON_REF>} and \verb{<*>} are not. The reads of pools are those of \code{AD}, of VarScan's \code{RD} and
-\code{AD}, or of freebayes' \code{RO} and \code{AO}.
+\code{AD}; without either, zeros in \code{PL}, in \code{GL}, or in Platypus's \code{NR} and \code{NV} show that it has
+none. A locus is named by its ID, or else \code{CHROM:POS}; a name that recurs gets a suffix, as in
+\code{rs12_1}. \code{*} is an allele, and \verb{<NON_REF>} and \verb{<*>} are not. The reads of pools are those of
+\code{AD}, of VarScan's \code{RD} and \code{AD}, or of freebayes' \code{RO} and \code{AO}.
 \item \strong{PLINK.} Give any of the files, or their common stem. Variants with a negative position are
 set aside, as PLINK does.
 \item \strong{Dosages.} A matrix without a header: a name, a population, and a column for each SNP.

@@ -87,12 +87,20 @@ test_that("a map's sexes are not its populations", {
   }
 })
 
-test_that("a call whose likelihoods are all alike has no reads", {
-  calls <- coded_calls(snps, c("0/0:0,9,90", "0/1:30,0,40", "1/1:90,9,0", "0/0:0,0,0"))
-  records <- paste_rows(1, 1:8, snps$loci, "A\tC\t.\t.\t.\tGT:PL", t(calls), sep = "\t")
-  path <- file_of(c(vcf_lines(snps)[1:2], records))
-  expect_counts_of(read_quietly(path, map_of(snps)), snps)
-  expect_equal(sum(read_quietly(path, map_of(snps), min_depth = 0)$counts), 2 * length(calls))
+test_that("a call without DP or AD has no reads if its likelihoods or its NR and NV are zeros", {
+  dialects <- list(
+    "GT:PL" = c("0/0:0,9,90", "0/1:30,0,40", "1/1:90,9,0", "0/0:0,0,0"),
+    "GT:GL" = c("0/0:0,-0.9,-9", "0/1:-3,0,-4", "1/1:-9,-0.9,0", "0/0:0.0,-0.0,0.0"),
+    "GT:GL:NR:NV" = paste0(c("0/0", "0/1", "1/1", "0/0"), ":-1,-1,-1:",
+                           c("5:0", "5:2", "0:5", "0:0"))
+  )
+  for (format in names(dialects)) {
+    calls <- coded_calls(snps, dialects[[format]])
+    records <- paste_rows(1, 1:8, snps$loci, "A\tC\t.\t.\t.", format, t(calls), sep = "\t")
+    path <- file_of(c(vcf_lines(snps)[1:2], records))
+    expect_counts_of(read_quietly(path, map_of(snps)), snps)
+    expect_equal(sum(read_quietly(path, map_of(snps), min_depth = 0)$counts), 2 * length(calls))
+  }
 })
 
 test_that("an empty matrix of dosages is refused", {

@@ -9,7 +9,7 @@ use super::inflate::Inflater;
 use super::source::{Opened, Options};
 use super::text::{MAX_LINE, TextFile, file_name, unreadable};
 use super::variants::{KEYS, RaggedCalls, Site, Variant};
-use super::variants::{check_keys, depth_lists, rejection, sample_names, samples_of};
+use super::variants::{check_keys, depth_lists, depth_of, rejection, sample_names, samples_of};
 use super::words::whole;
 use crate::counts::tally::{MAX_PLOIDY, MISSING};
 use crate::{Error, Monitor, Result};
@@ -248,7 +248,7 @@ impl Reader<'_> {
 
     /// An allele is stored as twice one more than its number, plus 1 if it is phased.
     fn read_genotypes(&mut self, variant: &Variant, fields: Fields) -> Result<()> {
-        let [genotypes, depths, qualities, likelihoods, reads, reference_reads, ..] = fields;
+        let [genotypes, _, qualities, ..] = fields;
         if genotypes.is_some_and(|genotypes| genotypes.length > MAX_PLOIDY) {
             return Err(Error::limit("A genotype has more than 1,000 gene copies."));
         }
@@ -259,18 +259,9 @@ impl Reader<'_> {
                     None => MISSING,
                 });
             }
-            let first = |values: Option<Values>| values?.of(sample).next()?;
-            let total = || reads.filter(|_| reference_reads.is_none())?.of(sample).sum();
-            let flat = || {
-                let likelihoods = likelihoods?;
-                let is_flat = likelihoods.of(sample).all(|likelihood| likelihood == Some(0.0));
-                (is_flat && likelihoods.of(sample).count() > 1).then_some(0.0)
-            };
-            let rejection = rejection(
-                self.options,
-                first(depths).or_else(total).or_else(flat),
-                first(qualities),
-            );
+            let depth = depth_of(&fields, |values| Some(values.of(sample)));
+            let quality = qualities.and_then(|values| values.of(sample).next()?);
+            let rejection = rejection(self.options, depth, quality);
             self.calls.end_call(rejection.filter(|_| population.is_some()), &mut self.counted);
         }
         self.counted.add_calls(

@@ -166,8 +166,34 @@ pub fn rejection(options: &Options, depth: Option<f64>, quality: Option<f64>) ->
     }
 }
 
-/// The keys of FORMAT that are read. RD is VarScan's, and RO and AO are freebayes'.
-pub const KEYS: [&str; 8] = ["GT", "DP", "GQ", "PL", "AD", "RD", "RO", "AO"];
+/// The keys of FORMAT that are read. NR and NV are Platypus's, RD is VarScan's, and RO and AO are
+/// freebayes'.
+pub const KEYS: [&str; 11] = ["GT", "DP", "GQ", "PL", "GL", "NR", "NV", "AD", "RD", "RO", "AO"];
+
+/// A call's reads, if a record's `fields` tell them. `numbers` gives the call's list in a field.
+///
+/// They are DP, or else the sum of AD unless that is VarScan's, which leaves out the reference
+/// allele. Otherwise only their absence shows: in likelihoods of zeros, or in NR and NV of zeros.
+/// Callers differ on whether NR counts all reads or the reference allele's.
+#[inline]
+pub fn depth_of<Field: Copy, List: Iterator<Item = Option<f64>>>(
+    fields: &[Option<Field>; KEYS.len()],
+    numbers: impl Fn(Field) -> Option<List>,
+) -> Option<f64> {
+    let [_, depth, _, phred, log, covering, varying, reads, reference_reads, ..] = *fields;
+    let list = |field: Option<Field>| numbers(field?);
+    let has_zeros = |field, least: usize| {
+        let count = |mut list: List| list.try_fold(0, |n, one| (one? == 0.0).then_some(n + 1));
+        list(field).and_then(count).is_some_and(|zeros: usize| zeros >= least)
+    };
+    let has_none = || {
+        has_zeros(phred, 2) || has_zeros(log, 2) || has_zeros(covering, 1) && has_zeros(varying, 1)
+    };
+    list(depth)
+        .and_then(|mut depth| depth.next()?)
+        .or_else(|| list(reads.filter(|_| reference_reads.is_none()))?.sum())
+        .or_else(|| has_none().then_some(0.0))
+}
 
 /// Begins a locus of pools, and chooses among a record's `fields` those that together list the
 /// reads of each allele. `None` if the locus is set aside.

@@ -7,7 +7,7 @@ use super::counted::{Counted, Event};
 use super::source::{Opened, Options};
 use super::text::{Line, Text, TextFile};
 use super::variants::{FIXED, KEYS, RaggedCalls, Site, Variant};
-use super::variants::{check_keys, depth_lists, rejection, sample_names, samples_of};
+use super::variants::{check_keys, depth_lists, depth_of, rejection, sample_names, samples_of};
 use super::wording::{cut_off, quoted, wrong_number};
 use super::words::{count, real, whole};
 use crate::counts::calls::{UNCALLED, pack_codes};
@@ -191,18 +191,10 @@ impl Records<'_> {
         rest.map_or(Ok(()), |_| Err(self.wrong_width(line)))
     }
 
-    /// The depth is DP, or else the sum of AD. VarScan's AD leaves out the reference allele. With
-    /// neither, likelihoods that are all alike show that there were no reads.
     #[inline]
     fn rejection_of(&self, sample: usize, field: &[u8], keys: &Keys) -> Option<Event> {
-        let [_, depth, quality, likelihoods, reads, reference_reads, ..] = *keys;
-        let total = |reads: &[u8]| reads.split(|&byte| byte == b',').map(number).sum();
-        let depth = subfield(field, depth).and_then(number).or_else(|| {
-            subfield(field, reads.filter(|_| reference_reads.is_none())).and_then(total)
-        });
-        let is_flat = |list: &[u8]| list.len() > 1 && list.iter().all(|byte| b"0,".contains(byte));
-        let depth =
-            depth.or_else(|| subfield(field, likelihoods).is_some_and(is_flat).then_some(0.0));
+        let list = |key| Some(subfield(field, Some(key))?.split(|&byte| byte == b',').map(number));
+        let ([_, _, quality, ..], depth) = (*keys, depth_of(keys, list));
         let quality = self.options.min_quality.and_then(|_| number(subfield(field, quality)?));
         rejection(self.options, depth, quality)
             .filter(|_| self.assignment.of_sample[sample].is_some())
