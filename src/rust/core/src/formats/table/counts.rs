@@ -1,5 +1,7 @@
 //! The layouts of a table of counts.
 
+use std::cell::LazyCell;
+
 use super::by_individual::{alleles_of_columns, each_row};
 use super::coded::Facts;
 use super::entries::{Entries, counts_in};
@@ -128,19 +130,18 @@ pub fn by_locus(
     facts.iter_mut().for_each(|facts| facts.dominant |= options.dominant.is_some());
     let allele = match roles.get("allele") {
         Some(column) => {
-            frame.labels_in(column).map(|_| frame.columns[column].repeat(columns.len()))?
+            let distinct = frame.labels_in(column)?.firsts;
+            let labels = distinct.iter().map(|&row| frame.text(row, column));
+            let pairs: Vec<_> = labels.filter(|label| label.contains(['/', '|'])).collect();
+            if are_genotypes(&pairs) {
+                return Err(counts_of_genotypes(&pairs, "write them without a slash"));
+            }
+            frame.columns[column].repeat(columns.len())
         }
         None => spread(heading_cells(&mut frame, &columns)?.into_iter(), rows),
     };
-    if roles.has("allele") {
-        let distinct = Numbering::new(allele.iter().map(|&cell| cell.into())).firsts;
-        let labels = distinct.iter().map(|&row| frame.texts.get(allele[row]));
-        let pairs: Vec<_> = labels.filter(|label| label.contains(['/', '|'])).collect();
-        if are_genotypes(&pairs) {
-            return Err(counts_of_genotypes(&pairs, "write them without a slash"));
-        }
-    }
-    let (locus, counts) = (loci.codes.repeat(columns.len()), counts_in(&frame, &columns)?);
+    let (mut locus, counts) = (loci.codes, counts_in(&frame, &columns)?);
+    (1..columns.len()).for_each(|_| locus.extend_from_within(..rows));
     let mut entries = Entries { sample: Vec::new(), locus, allele, facts, counts, columns };
     let mut samples = if by_population {
         heading_cells(&mut frame, &entries.columns)?;
@@ -244,9 +245,12 @@ fn samples_of(
     entries: &mut Entries,
     options: &Options,
 ) -> Result<Samples> {
-    let loci = roles.get("locus").map(|locus| frame.number_rows(&[locus]));
+    let loci = LazyCell::new(|| roles.get("locus").map(|locus| frame.number_rows(&[locus])));
     // Row numbers and measurements tell any two rows apart, so they excuse no repeat.
     let may_be_level = |&column: &usize| {
+        if roles.is_place(column) || (rest.len() == 1 && roles.levels.is_empty()) {
+            return true;
+        }
         let distinct = frame.number_rows(&[column]).firsts;
         let is_measure = |&row: &usize| {
             number_in(frame.text(row, column)).is_some_and(|number| number.fract() != 0.0)
@@ -254,16 +258,13 @@ fn samples_of(
         let is_of_locus = loci
             .as_ref()
             .is_some_and(|loci| distinct.len() > 1 && nests_in(loci, &frame.columns[column]));
-        let is_only_label = rest.len() == 1 && roles.levels.is_empty();
-        roles.is_place(column)
-            || is_only_label
-            || !(roles.headings[column].is_fact()
-                || is_of_locus
-                || distinct.iter().any(is_measure)
-                || (distinct.len() == frame.rows()
-                    && (loci.is_some()
-                        || !roles.levels.is_empty()
-                        || is_unnamed(&frame.headings[column]))))
+        !(roles.headings[column].is_fact()
+            || is_of_locus
+            || distinct.iter().any(is_measure)
+            || (distinct.len() == frame.rows()
+                && (loci.is_some()
+                    || !roles.levels.is_empty()
+                    || is_unnamed(&frame.headings[column]))))
     };
     let mut number = |key: &[usize]| {
         let samples = frame.number_rows(key);
