@@ -14,7 +14,7 @@ use super::labels::{Labels, count_groups, members_of};
 use super::mixture::Mixture;
 use super::prior::{LogPrior, PartitionPrior, SMALL_STUDY};
 use super::target::Target;
-use super::ward::{Ward, clusters};
+use super::ward::{Contrast, Ward, clusters};
 use crate::{Monitor, Result};
 
 /// A group's drift is log-uniform on this range, and reaches lower where the data can show less.
@@ -23,8 +23,10 @@ const THETA_RANGE: [f64; 2] = [0.001, 0.5];
 const OWN_DRIFT_WIDTH: f64 = 2.0;
 /// The widest step in ln θ.
 const WIDEST_STEP: f64 = 0.35;
-/// A contrast below this log likelihood ratio has too little weight as a cut to be tried as one.
-const FINEST_CUT: f64 = 4.0;
+/// A contrast is tried as a cut from the first of these log likelihood ratios, less the log of the
+/// ways to divide its members. Its weight is then next to none, and rises to half at the second.
+const FINEST_CUT: f64 = 2.0;
+const HALF_CUT: f64 = 7.0;
 /// Above this many clusters, the cuts that are tried lie one part in so many apart.
 const CUT_SPACING: usize = 16;
 /// The search up the tree ends this far below the best cut's log weight.
@@ -60,8 +62,8 @@ pub(super) fn drift_mixture(
             break;
         }
         for _ in 0..(count / CUT_SPACING).max(1) {
-            let ratio = ward.join_closest(|_, _, _| true, monitor)?;
-            ln_likelihood -= ratio.map_or(0.0, |ratio| ln_bayes_factor(ratio, dimensions));
+            let joined = ward.join_closest(|_| true, monitor)?;
+            ln_likelihood -= joined.map_or(0.0, |contrast| ln_weight_as_cut(contrast, dimensions));
         }
     }
     cuts.sort_by_key(|cut| std::cmp::Reverse(count_groups(&cut.labels)));
@@ -188,12 +190,14 @@ fn ln_clusters_given_groups(clusters: usize, groups: usize) -> f64 {
     (at_least(clusters) - if clusters < groups { at_least(clusters + 1) } else { 0.0 }).ln()
 }
 
-/// The log Bayes factor for a log-uniform drift of a contrast's own, by Laplace's method. `ratio` is
-/// the contrast's variance over its sampling variance.
-fn ln_bayes_factor(ratio: f64, dimensions: f64) -> f64 {
-    let ratio = ratio.max(1.0);
+/// The log Bayes factor for a log-uniform drift of a contrast's own, by Laplace's method. It fades
+/// towards [`FINEST_CUT`], so that no probability steps where a cut is first tried.
+fn ln_weight_as_cut(contrast: Contrast, dimensions: f64) -> f64 {
+    let ratio = contrast.ratio.max(1.0);
     let per_width = (dimensions / (4.0 * PI)).sqrt() * (ratio - 1.0) / ratio;
-    ln_likelihood_ratio(ratio - 1.0, dimensions) - (per_width * OWN_DRIFT_WIDTH).ln_1p()
+    let evidence = ln_likelihood_ratio(ratio - 1.0, dimensions);
+    let faded = (HALF_CUT - (evidence - contrast.ln_ways()).max(FINEST_CUT)).exp().ln_1p();
+    evidence - (per_width * OWN_DRIFT_WIDTH).ln_1p() - faded
 }
 
 /// For each population, the others that are in its cluster or not decisively different from it.

@@ -271,16 +271,19 @@ fn the_prior_sums_to_one_over_clusters_and_groups_and_keeps_the_numbers_of_group
     }
 }
 
-/// Four populations with a difference of `excess` between the pairs.
-fn two_pairs(excess: f64) -> Distances {
-    let squared = Array2::from_shape_fn((4, 4), |(one, other)| {
-        0.02 * f64::from(one != other) + 0.01 * excess * f64::from(one / 2 != other / 2)
+/// Six populations in two sets of three that differ by `excess`, each with a sample that is `faint`
+/// from the other two.
+fn two_sets(excess: f64, faint: f64) -> Distances {
+    let squared = Array2::from_shape_fn((6, 6), |(one, other)| {
+        let apart = f64::from(one % 3 == 0) + f64::from(other % 3 == 0);
+        0.01 * f64::from(one != other)
+            * (2.0 + faint * apart + excess * f64::from(one / 3 != other / 3))
     });
     Distances {
         squared,
-        variances: vec![0.01; 4],
+        variances: vec![0.01; 6],
         dimensions: 100.0,
-        typed: vec![1.0; 4],
+        typed: vec![1.0; 6],
         unshared: None,
     }
 }
@@ -288,14 +291,20 @@ fn two_pairs(excess: f64) -> Distances {
 #[test]
 fn no_probability_jumps_as_a_difference_grows_into_one_between_clusters() {
     let monitor = &Monitor::default();
-    let at = |step: i32| {
-        let mixture =
-            drift_mixture(two_pairs(0.01 * f64::from(step)), PartitionPrior::Decreasing, monitor);
-        mixture.unwrap().exact_coassignment(monitor).unwrap()
-    };
-    let path: Vec<_> = (0..400).map(at).collect();
-    let largest = path.windows(2).flat_map(|pair| (&pair[1] - &pair[0]).abs()).fold(0.0, f64::max);
-    assert!(largest < 0.06 && path[0][(0, 2)] > 0.5 && path[399][(0, 2)] < 1e-6, "{largest}");
+    // Either difference grows, beside several sizes of the other.
+    let paths = [0.0, 0.3, 0.6, 1.2].map(|other| [[1.0, 0.0, 0.0, other], [0.0, 1.0, other, 0.0]]);
+    for [of_sets, of_samples, excess, faint] in paths.into_iter().flatten() {
+        let at = |step: i32| {
+            let grown = 0.004 * f64::from(step);
+            let distances = two_sets(excess + of_sets * grown, faint + of_samples * grown);
+            let mixture = drift_mixture(distances, PartitionPrior::Decreasing, monitor);
+            mixture.unwrap().exact_coassignment(monitor).unwrap()
+        };
+        let path: Vec<_> = (0..600).map(at).collect();
+        let steps = path.windows(2).flat_map(|pair| (&pair[1] - &pair[0]).abs());
+        let (largest, pair) = (steps.fold(0.0, f64::max), (1, 4 * of_sets as usize));
+        assert!(largest < 0.03 && path[599][pair] < 1e-3, "{largest} {excess} {faint}");
+    }
 }
 
 #[test]

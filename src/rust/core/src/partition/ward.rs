@@ -10,16 +10,31 @@ use crate::{Monitor, Result};
 
 const MOST_PASSES: usize = 20;
 
-/// Joins clusters until every contrast has a log likelihood ratio above `threshold`, given the log
-/// of the number of ways in which its members could have been divided. Then refines them.
+/// The difference between two clusters.
+#[derive(Clone, Copy)]
+pub(super) struct Contrast {
+    /// Its variance over its sampling variance.
+    pub ratio: f64,
+    sizes: [u64; 2],
+}
+
+impl Contrast {
+    /// The log of the number of ways in which the members could have been divided.
+    pub fn ln_ways(self) -> f64 {
+        ln_binomial(self.sizes[0] + self.sizes[1], self.sizes[0]) - std::f64::consts::LN_2
+    }
+}
+
+/// Joins clusters until every contrast has a log likelihood ratio above `threshold`, given its
+/// [`Contrast::ln_ways`]. Then refines them.
 pub(super) fn clusters(
     distances: &Distances,
     threshold: impl Fn(f64) -> f64,
     monitor: &Monitor,
 ) -> Result<Labels> {
-    let may_join = |ratio: f64, one: u64, other: u64| {
-        let ln_ways = ln_binomial(one + other, one) - std::f64::consts::LN_2;
-        ln_likelihood_ratio(ratio - 1.0, distances.dimensions) < threshold(ln_ways)
+    let may_join = |contrast: Contrast| {
+        ln_likelihood_ratio(contrast.ratio - 1.0, distances.dimensions)
+            < threshold(contrast.ln_ways())
     };
     let mut ward = Ward::of_populations(distances);
     while ward.join_closest(may_join, monitor)?.is_some() {}
@@ -62,20 +77,20 @@ impl Ward {
         renumbered(&self.cluster_of)
     }
 
-    /// Joins the closest two that `may_join` allows, given their ratio and sizes, and returns that
-    /// ratio. The rule must be the same at every call.
+    /// Joins the closest two that `may_join` allows, and returns their contrast. The rule must be
+    /// the same at every call.
     pub fn join_closest(
         &mut self,
-        may_join: impl Fn(f64, u64, u64) -> bool,
+        may_join: impl Fn(Contrast) -> bool,
         monitor: &Monitor,
-    ) -> Result<Option<f64>> {
+    ) -> Result<Option<Contrast>> {
         let Self { ratios, sizes, nearest, .. } = self;
         let mut closest = (f64::INFINITY, 0, 0);
         for one in (0..sizes.len()).filter(|&one| sizes[one] > 0) {
             monitor.check()?;
             let nearer = |best: (f64, usize), (other, &ratio): (usize, &f64)| {
                 let open = other != one && sizes[other] > 0 && ratio < best.0;
-                if open && may_join(ratio, sizes[one], sizes[other]) {
+                if open && may_join(Contrast { ratio, sizes: [sizes[one], sizes[other]] }) {
                     (ratio, other)
                 } else {
                     best
@@ -88,7 +103,8 @@ impl Ward {
             }
         }
         let (ratio, kept, joined) = closest;
-        Ok((ratio < f64::INFINITY).then(|| self.join(kept, joined)).map(|()| ratio))
+        let contrast = Contrast { ratio, sizes: [sizes[kept], sizes[joined]] };
+        Ok((ratio < f64::INFINITY).then(|| self.join(kept, joined)).map(|()| contrast))
     }
 
     /// Lance and Williams's update. The new cluster's own search finds any pair that it is in.
