@@ -66,6 +66,8 @@ rs_simulate_theta <- function(settings) .Call(wrap__rs_simulate_theta, settings)
 
 rs_fit_migration <- function(object, settings) .Call(wrap__rs_fit_migration, object, settings)
 
+rs_summarise_logs <- function(logs, settings) .Call(wrap__rs_summarise_logs, logs, settings)
+
 rs_errors_of_sums <- function(settings) .Call(wrap__rs_errors_of_sums, settings)
 
 rs_regress_on_distance <- function(object, settings) .Call(wrap__rs_regress_on_distance, object, settings)

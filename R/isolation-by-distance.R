@@ -57,16 +57,15 @@ isolation_by_distance <- function(x, coordinates = NULL, dimensions = 2, strata 
   distances <- pair_distances(counts, coordinates, call)
   settings <- list(
     distances = if (dimensions == 2) log(distances$values) else distances$values,
-    linkage = data$linkage, permutations = permutations,
+    linkage = data$linkage, permutations = permutations, prob = prob,
     seed = resolve_seed(seed), threads = resolve_threads(threads)
   )
   line <- await_survey(rs_regress_on_distance, counts, settings, "Regressing on distance", call,
                        inbreeding = data$inbreeding)
 
-  reach <- stats::qt((1 + prob) / 2, line$freedom) * line$sd
   estimates <- data.frame(
     variable = c("intercept", "slope"), estimate = line$estimate, sd = line$sd,
-    lower = line$estimate - reach, upper = line$estimate + reach, p_value = c(NA, line$p_value)
+    lower = line$lower, upper = line$upper, p_value = c(NA, line$p_value)
   )
   cells <- which(lower.tri(diag(length(populations))), arr.ind = TRUE)
   pairs <- data.frame(

@@ -3,15 +3,9 @@
 barrier_level <- 0.95
 misfit_level <- 0.01
 
-# The mean and the interval of quantities from their `logs`. The mean is that of two normal halves,
-# since Student's tails would make it infinite.
-log_estimates <- function(logs, freedom, prob) {
-  reach <- stats::qt((1 + prob) / 2, freedom)
-  half <- function(scale) exp(logs$centre + scale^2 / 2) * stats::pnorm(scale)
-  list(
-    mean = half(-logs$below) + half(logs$above),
-    lower = exp(logs$centre - reach * logs$below), upper = exp(logs$centre + reach * logs$above)
-  )
+# The `mean`, `lower` and `upper` of a fit's quantities, and the probability of being `above_one`.
+summarise_logs <- function(logs, fit, prob = fit$prob) {
+  from_rust(rs_summarise_logs(logs, list(freedom = fit$freedom, prob = prob)))
 }
 
 times_estimates <- function(logs, factor) {
@@ -45,7 +39,7 @@ summary.migration_fit <- function(object, by = c("link", "population", "model", 
                                   prob = object$prob, ...) {
   check_no_dots(...)
   check_prob(prob)
-  estimates <- function(logs) log_estimates(logs, object$freedom, prob)
+  estimates <- function(logs) summarise_logs(logs, object, prob)[c("mean", "lower", "upper")]
   plain_table(switch(match_choice(by, c("link", "population", "model", "pair")),
     link = c(
       lapply(object$flows[c("from", "to")], function(end) object$populations[end]),
@@ -76,7 +70,7 @@ link_probabilities <- function(fit) {
   barriers <- if (length(fit$barriers) > 1) fit$barriers else NA_real_
   columns <- list(barrier = rep(barriers, each = 2, length.out = nrow(fit$flows)))
   if (fit$model == "directional") {
-    forward <- stats::pt(fit$directions$centre / fit$directions$below, fit$freedom)
+    forward <- summarise_logs(fit$directions, fit)$above_one
     columns$direction <- c(rbind(forward, 1 - forward))
   }
   columns

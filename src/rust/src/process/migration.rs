@@ -6,7 +6,7 @@ use fstbayes_core::process::fitting::{
 };
 use fstbayes_core::statistics::blocks::Blocks;
 use fstbayes_core::statistics::genotypes::Individuals;
-use fstbayes_core::statistics::spread::Spread;
+use fstbayes_core::statistics::spread::{Spread, multiplier};
 use fstbayes_core::statistics::survey::Survey;
 use fstbayes_core::{Error, Monitor, Result};
 use ndarray::aview1;
@@ -14,7 +14,7 @@ use ndarray::aview1;
 use crate::convert::{Fields, matrix_to_r};
 use crate::job::guard;
 use crate::linkage::linkage_from_r;
-use crate::statistics::survey::spawn_survey;
+use crate::statistics::survey::{numbers, spawn_survey};
 
 fn layout_from_r(settings: &Fields, populations: usize) -> Result<Layout> {
     let links = || -> Result<Vec<_>> {
@@ -43,7 +43,7 @@ fn markers_from_r(settings: &Fields) -> Result<Markers> {
 }
 
 fn estimates_to_r(estimates: &[LogEstimate]) -> Robj {
-    let column = |field: fn(&LogEstimate) -> f64| estimates.iter().map(field).collect_robj();
+    let column = |field: fn(&LogEstimate) -> f64| numbers(estimates, field);
     list!(centre = column(|x| x.centre), below = column(|x| x.below), above = column(|x| x.above))
         .into()
 }
@@ -98,19 +98,42 @@ fn rs_regress_on_distance(object: Robj, settings: Robj) -> Robj {
     let plan = |settings: &Fields| {
         let (linkage, distances) = (linkage_from_r(settings)?, settings.numbers("distances")?);
         let test = (settings.size("permutations")?, settings.seed()?);
+        let prob = settings.number("prob")?;
         Ok(move |survey: &Survey, _: Option<&Individuals>, monitor: &Monitor| {
             let blocks = Blocks::new(&survey.counts, &linkage);
-            regress_on_distance(survey, blocks, aview1(&distances), test, monitor)
+            let line = regress_on_distance(survey, blocks, aview1(&distances), test, monitor)?;
+            Ok((line.limits(prob), line))
         })
     };
-    spawn_survey(&object, &settings, plan, |line: Regression| {
+    spawn_survey(&object, &settings, plan, |([lower, upper], line): ([[f64; 2]; 2], Regression)| {
         list!(
             ratios = line.ratios.to_vec(),
             estimate = line.estimates.to_vec(),
             sd = line.errors.to_vec(),
-            freedom = line.freedom.to_vec(),
+            lower = lower.to_vec(),
+            upper = upper.to_vec(),
             p_value = line.p_value
         )
+    })
+}
+
+// Summaries of quantities from their `logs`, a table as `estimates_to_r()` makes.
+#[extendr]
+fn rs_summarise_logs(logs: Robj, settings: Robj) -> Robj {
+    guard(|| {
+        let (logs, settings) = (Fields::new(&logs)?, Fields::new(&settings)?);
+        let scales = logs.numbers("below")?.into_iter().zip(logs.numbers("above")?);
+        let estimate = |(centre, (below, above))| LogEstimate { centre, below, above };
+        let logs: Vec<_> = logs.numbers("centre")?.into_iter().zip(scales).map(estimate).collect();
+        let freedom = settings.number("freedom")?;
+        let reach = multiplier(freedom, settings.number("prob")?);
+        Ok(list!(
+            mean = numbers(&logs, LogEstimate::mean),
+            lower = numbers(&logs, |log| log.limits(reach)[0]),
+            upper = numbers(&logs, |log| log.limits(reach)[1]),
+            above_one = numbers(&logs, |log| log.above_one(freedom))
+        )
+        .into())
     })
 }
 
@@ -127,6 +150,7 @@ fn rs_errors_of_sums(settings: Robj) -> Robj {
 extendr_module! {
     mod migration;
     fn rs_fit_migration;
+    fn rs_summarise_logs;
     fn rs_errors_of_sums;
     fn rs_regress_on_distance;
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::kernels::stream;
 use crate::statistics::blocks::Blocks;
 use crate::statistics::pair_sums::{PairTerms, pairs_of, sums_by_block};
-use crate::statistics::spread::{Spread, ratio_influence};
+use crate::statistics::spread::{Spread, multiplier, ratio_influence};
 use crate::statistics::survey::{Survey, Units};
 use crate::{Error, Monitor, Result};
 
@@ -23,6 +23,14 @@ pub struct Regression {
     pub freedom: [f64; 2],
     /// Of Mantel's test for a rise with distance.
     pub p_value: f64,
+}
+
+impl Regression {
+    /// The lower limits of the intercept and the slope, then the upper ones.
+    pub fn limits(&self, prob: f64) -> [[f64; 2]; 2] {
+        let reach = [0, 1].map(|at| multiplier(self.freedom[at], prob) * self.errors[at]);
+        [-1.0, 1.0].map(|side| [0, 1].map(|at| self.estimates[at] + side * reach[at]))
+    }
 }
 
 /// H_B − H_W, and H_W.

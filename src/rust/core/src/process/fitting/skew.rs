@@ -5,8 +5,10 @@
 //! Where sampling is, the data bound Nm only from below, and the prior ends the upper tail.
 
 use ndarray::Array1;
+use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::prior::{USUAL_RATE, VAGUE};
+use crate::statistics::spread::upper_tail;
 
 const NODES: usize = 801;
 /// The normal quantile at 0.975.
@@ -23,6 +25,23 @@ pub struct LogEstimate {
 impl LogEstimate {
     pub fn symmetric(centre: f64, variance: f64) -> Self {
         Self { centre, below: variance.sqrt(), above: variance.sqrt() }
+    }
+
+    /// The quantity's mean. It is that of two normal halves, since Student's tails have none.
+    pub fn mean(&self) -> f64 {
+        let half =
+            |scale: f64| (self.centre + scale * scale / 2.0).exp() * Normal::standard().cdf(scale);
+        half(-self.below) + half(self.above)
+    }
+
+    /// The quantity's limits, where Student's t is `reach` from 0.
+    pub fn limits(&self, reach: f64) -> [f64; 2] {
+        [-self.below, self.above].map(|scale| (self.centre + reach * scale).exp())
+    }
+
+    /// The probability that the quantity is above 1.
+    pub fn above_one(&self, freedom: f64) -> f64 {
+        upper_tail(freedom, -self.centre / if self.centre > 0.0 { self.below } else { self.above })
     }
 
     /// From the `mode` and `variance` of the normal approximation, and the share of `drift` there.
@@ -51,6 +70,24 @@ impl LogEstimate {
             centre: mode + median,
             below: (median - lower) / REACH,
             above: (upper - median) / REACH,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::statistics::spread::multiplier;
+
+    #[test]
+    fn summaries_are_those_of_the_two_halves() {
+        let lognormal = LogEstimate::symmetric(0.3, 0.5);
+        assert!((lognormal.mean() - 0.55_f64.exp()).abs() < 1e-9);
+        // Student's t with 4 degrees of freedom has 2.5% above 2.776445.
+        for (centre, above_one) in [(0.5 * 2.776445, 0.975), (-2.0 * 2.776445, 0.025)] {
+            let skewed = LogEstimate { centre, below: 0.5, above: 2.0 };
+            let limit = skewed.limits(multiplier(4.0, 0.95))[usize::from(centre < 0.0)];
+            assert!((limit - 1.0).abs() < 1e-3 && (skewed.above_one(4.0) - above_one).abs() < 1e-6);
         }
     }
 }
