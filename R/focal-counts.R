@@ -7,8 +7,7 @@ focal_counts <- function(counts, focal = NULL, call = caller_env()) {
   counts <- counts_only(counts)
   dominant <- is_dominant(counts)
   chosen <- focal_alleles(counts, focal, call)
-  settings <- list(linkage = linkage_of(counts), focal_columns = chosen$column)
-  tables <- from_rust(rs_collapse(counts, settings))
+  tables <- from_rust(rs_collapse(counts, list(focal_columns = chosen$column)))
   counts$counts <- tables[[1]]
   if (!is.null(counts$genotypes)) {
     counts$genotypes <- list(

@@ -95,6 +95,7 @@ moment_estimates <- function(estimates, levels, genotyped) {
 print.weir_cockerham <- function(x, digits = 4, ...) {
   start_print(..., digits = digits)
   cat("Weir and Cockerham's moment estimates\n")
+  # A result that 0.1.0 saved has its levels only in the variables' names.
   levels <- sub("^theta\\[(.*)\\]$", "\\1", grep("^theta\\[", x$variable, value = TRUE))
   known <- f_statistic_names(details_of(x)[["levels"]] %||% levels)
   statistic <- known[match(x$variable, as_theta(names(known)))]

@@ -38,8 +38,12 @@ fn design_from_r(object: &Fields, settings: &Fields) -> Result<Design> {
     Ok(Design { method, robust: settings.flag("robust")?, ..design })
 }
 
+fn focal_from_r(settings: &Fields) -> Result<Vec<Option<usize>>> {
+    let columns = settings.optional("focal_columns", Fields::sizes)?.unwrap_or_default();
+    Ok(columns.into_iter().map(|column| column.checked_sub(1)).collect())
+}
+
 fn data_from_r(object: &Fields, settings: &Fields) -> Result<Data> {
-    let focal = settings.optional("focal_columns", Fields::sizes)?.unwrap_or_default();
     Ok(Data {
         counts: counts_from_r(object)?,
         sampling: sampling_from_r(
@@ -47,7 +51,7 @@ fn data_from_r(object: &Fields, settings: &Fields) -> Result<Data> {
             settings.optional("inbreeding", Fields::number)?.unwrap_or(0.0),
         )?,
         linkage: linkage_from_r(settings)?,
-        focal: focal.into_iter().map(|column| column.checked_sub(1)).collect(),
+        focal: focal_from_r(settings)?,
     })
 }
 
@@ -226,11 +230,11 @@ fn rs_predictive_check(object: Robj, settings: Robj) -> Robj {
 #[extendr]
 fn rs_collapse(object: Robj, settings: Robj) -> Robj {
     guard(|| {
-        let Data { counts, sampling, focal, .. } =
-            data_from_r(&Fields::new(&object)?, &Fields::new(&settings)?)?;
-        let (mut dominant, blocks) = (sampling.dominant, vec![0; counts.loci()]);
-        dominant.resize(counts.loci(), false);
-        let collapsed = Panel { counts, dominant, blocks }.collapse(|locus| focal[locus]);
+        let (object, focal) = (Fields::new(&object)?, focal_from_r(&Fields::new(&settings)?)?);
+        let (counts, sampling) = (counts_from_r(&object)?, sampling_from_r(&object, 0.0)?);
+        let blocks = vec![0; counts.loci()];
+        let collapsed =
+            Panel::new(counts, sampling.dominant, blocks).collapse(|locus| focal[locus]);
         let tables: Result<Vec<_>> = collapsed.tables().into_iter().map(count_table_to_r).collect();
         Ok(List::from_values(tables?).into())
     })

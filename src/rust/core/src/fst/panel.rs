@@ -15,6 +15,12 @@ pub struct Panel {
 }
 
 impl Panel {
+    /// `dominant` may be empty if no locus is.
+    pub fn new(counts: AlleleCounts, mut dominant: Vec<bool>, blocks: Vec<usize>) -> Self {
+        dominant.resize(counts.loci(), false);
+        Self { counts, dominant, blocks }
+    }
+
     /// `tables` are the copies and, with genotypes, the homozygotes and perhaps the unpaired copies.
     pub fn from_tables(
         tables: Vec<Array2<u32>>,

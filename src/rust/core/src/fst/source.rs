@@ -102,14 +102,13 @@ impl<'a> Shard<'a> {
         Data { counts, sampling, linkage, focal }: Data,
         design: &'a Design,
     ) -> Result<Self> {
-        let (blocks, mut dominant) = (Blocks::new(&counts, &linkage), sampling.dominant.clone());
-        dominant.resize(counts.loci(), false);
-        if dominant.contains(&true) && sampling.ploidy != 2 {
+        let blocks = Blocks::new(&counts, &linkage);
+        if sampling.dominant.contains(&true) && sampling.ploidy != 2 {
             return Err(Error::input(
                 "Dominant markers can be analysed in diploids and haploids only.",
             ));
         }
-        let whole = Panel { counts, dominant, blocks: blocks.of_locus.clone() };
+        let whole = Panel::new(counts, sampling.dominant.clone(), blocks.of_locus.clone());
         let sites = whole.loci_with(|alleles| alleles > 2).len();
         let mut reduced = if design.model.root != Root::Free {
             Some(whole.collapse(|locus| focal[locus]))
