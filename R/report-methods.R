@@ -2,9 +2,22 @@
 
 # Named by the words that cite them.
 report_sources <- c(
+  "Benjamini and Hochberg (1995)" = paste(
+    "Benjamini Y, Hochberg Y (1995) Controlling the false discovery rate: a practical and powerful",
+    "approach to multiple testing. Journal of the Royal Statistical Society B 57: 289-300."
+  ),
   "Corander et al. (2003)" = paste(
     "Corander J, Waldmann P, Sillanp\u00e4\u00e4 MJ (2003) Bayesian analysis of genetic",
     "differentiation between populations. Genetics 163: 367-374."
+  ),
+  "Excoffier et al. (1992)" = paste(
+    "Excoffier L, Smouse PE, Quattro JM (1992) Analysis of molecular variance inferred from metric",
+    "distances among DNA haplotypes: application to human mitochondrial DNA restriction data.",
+    "Genetics 131: 479-491."
+  ),
+  "Gabriel and Sokal (1969)" = paste(
+    "Gabriel KR, Sokal RR (1969) A new statistical approach to geographic variation analysis.",
+    "Systematic Zoology 18: 259-278."
   ),
   "Hivert et al. (2018)" = paste(
     "Hivert V, Leblois R, Petit EJ, Gautier M, Vitalis R (2018) Measuring genetic differentiation",
@@ -13,6 +26,14 @@ report_sources <- c(
   "Hudson et al. (1992)" = paste(
     "Hudson RR, Slatkin M, Maddison WP (1992) Estimation of levels of gene flow from DNA sequence",
     "data. Genetics 132: 583-589."
+  ),
+  "Mantel (1967)" = paste(
+    "Mantel N (1967) The detection of disease clustering and a generalized regression approach.",
+    "Cancer Research 27: 209-220."
+  ),
+  "Rousset (1997)" = paste(
+    "Rousset F (1997) Genetic differentiation and estimation of gene flow from F-statistics under",
+    "isolation by distance. Genetics 145: 1219-1228."
   ),
   "Song et al. (2006)" = paste(
     "Song S, Dey DK, Holsinger KE (2006) Differentiation among populations with migration,",
@@ -121,7 +142,8 @@ statistics_methods <- function(fit) {
 tests_methods <- function(tests, permutations) {
   tested <- !is.na(tests$p_value)
   c(
-    "The variance was divided among the levels by a locus-by-locus analysis of molecular variance.",
+    paste("The variance was divided among the levels, locus by locus, by the analysis of molecular",
+          "variance of Excoffier et al. (1992)."),
     if (any(tested)) {
       moves <- sprintf("at the level of %s by moving each %s", tests$level, tests$permuted)
       sprintf("Differentiation was tested with up to %s permutations, %s.",
@@ -131,8 +153,8 @@ tests_methods <- function(tests, permutations) {
 }
 
 pairs_methods <- paste(
-  "Pairwise F_ST is that of Hudson et al. (1992). Each pair had an F test, with Benjamini and",
-  "Hochberg's correction over all pairs."
+  "Pairwise F_ST is that of Hudson et al. (1992). Each pair had an F test, with the correction",
+  "of Benjamini and Hochberg (1995) over all pairs."
 )
 
 groups_methods <- function(groups) {
@@ -157,8 +179,9 @@ outliers_methods <- function(fdr, called) {
 
 distance_methods <- function(line) {
   paste(
-    "Isolation by distance was measured by Rousset's regression of F_ST / (1 - F_ST) on the",
-    "logarithm of distance, with a Mantel test of", format_count(line$permutations), "permutations."
+    "Isolation by distance was measured as by Rousset (1997), from the regression of",
+    "F_ST / (1 - F_ST) on the logarithm of distance, with the test of Mantel (1967) and",
+    format_count(line$permutations), "permutations."
   )
 }
 
@@ -166,8 +189,8 @@ migration_methods <- function(flows) {
   mutation <- c(infinite_sites = "infinite-sites", stepwise = "stepwise",
                 infinite_alleles = "infinite-alleles")[[flows$mutation]]
   paste0(
-    "Migration was fitted between the neighbours of the Gabriel graph, from the equilibrium ",
-    "moments of Song et al. (2006) under ", mutation, " mutation.",
+    "Migration was fitted between the neighbours in the graph of Gabriel and Sokal (1969), from ",
+    "the equilibrium moments of Song et al. (2006) under ", mutation, " mutation.",
     if (is_misfit(flows)) " The data depart from that equilibrium, so the rates are descriptive."
   )
 }
