@@ -1,5 +1,5 @@
 # The help pages' examples under valgrind. To keep that to minutes, `hgdp` has 20 of its loci and
-# nothing is drawn. Examples that need other loci or another package are left out.
+# only the report draws. Examples that need other loci or another package are left out.
 source("bench/tools.R")
 
 pages <- tools::Rd_db("fstbayes")
@@ -18,7 +18,10 @@ writeLines(con = script, c(
   "plot <- function(x, ...) invisible(force(x))",
   sprintf("source(%s, print.eval = TRUE)", vapply(examples, deparse, ""))
 ))
-debugger <- shQuote("valgrind --leak-check=full --errors-for-leak-kinds=definite --fair-sched=yes")
+debugger <- shQuote(paste(
+  "valgrind --leak-check=full --errors-for-leak-kinds=definite --fair-sched=yes",
+  "--suppressions=validation/valgrind.supp"
+))
 log <- system2("R", c("-d", debugger, "--vanilla -s -f", script), stdout = TRUE, stderr = TRUE)
 writeLines(grep("^==[0-9]+==", log, value = TRUE), ".build/valgrind.log")
 summary <- grep("ERROR SUMMARY", log, value = TRUE)

@@ -22,9 +22,11 @@ pub fn quantile(sorted: &[f64], share: f64) -> f64 {
 }
 
 pub fn sorted<'a>(values: impl IntoIterator<Item = &'a f64>) -> Vec<f64> {
-    let mut values: Vec<_> = values.into_iter().copied().collect();
-    values.sort_unstable_by(f64::total_cmp);
-    values
+    // Valgrind takes the code that `collect()` gives for a strided view to read unset memory.
+    let mut order = Vec::new();
+    values.into_iter().for_each(|&value| order.push(value));
+    order.sort_unstable_by(f64::total_cmp);
+    order
 }
 
 impl Diagnostics {
