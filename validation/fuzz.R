@@ -93,8 +93,8 @@ build_fuzzer <- function() {
   copy
 }
 
-# A turn is a number of inputs, so that a busy machine gives a parser no less fuzzing.
-fuzz <- function(parser, fuzzer, inputs = 50000L) {
+# A turn lasts so many `seconds`, of which only the CPU time is counted.
+fuzz <- function(parser, fuzzer, seconds) {
   corpus <- file.path(target, "corpus", parser)
   dir.create(corpus, recursive = TRUE, showWarnings = FALSE)
   options <- as.raw(c(if (parser == "sync") 128 else 0, 0, 0))
@@ -103,8 +103,8 @@ fuzz <- function(parser, fuzzer, inputs = 50000L) {
   }
   withr::local_envvar(FUZZ_FORMAT = parser, FUZZ_FOLDER = tempdir())
   settings <- c(
-    runs = inputs, timeout = 300, max_len = 4096, rss_limit_mb = 1000, print_final_stats = 1,
-    artifact_prefix = paste0(corpus, "-")
+    max_total_time = seconds, timeout = 300, max_len = 4096, rss_limit_mb = 1000,
+    print_final_stats = 1, artifact_prefix = paste0(corpus, "-")
   )
   arguments <- c(corpus, paste0("-", names(settings), "=", settings))
   spent <- system.time(
@@ -132,7 +132,8 @@ repeat {
   tally <- tally_of(parsers)
   due <- tally[tally$seconds < seconds & !tally$failures, ]
   if (!nrow(due)) break
-  fuzz(rownames(due)[which.min(due$seconds)], fuzzer)
+  turn <- min(300, ceiling(seconds - min(due$seconds)) + 5)
+  fuzz(rownames(due)[which.min(due$seconds)], fuzzer, turn)
 }
 for (parser in parsers) {
   verdict(paste0(parser, ", CPU seconds of fuzzing"), tally[parser, "seconds"], at_least = 600)

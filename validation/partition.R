@@ -1,4 +1,4 @@
-# The partition posterior against references and simulated truth. About 20 CPU minutes.
+# The partition posterior against references and simulated truth. About half a CPU hour.
 # Name sections to run only those: Rscript validation/partition.R inbreeding linkage
 
 library(fstbayes)
@@ -155,17 +155,20 @@ sections$coast <- function() {
   }
 }
 
-# Runs with one group give 28 pairs that err together, so a bin's error is taken over runs.
-calibrate <- function(what, runs, design, condition, generator, brier = Inf) {
-  pairs <- do.call(rbind, lapply(seq_len(runs), function(run) {
+# A row for each pair of each run: its probability, and whether it is together.
+simulate_pairs <- function(runs, design, condition, generator) {
+  as.data.frame(do.call(rbind, lapply(seq_len(runs), function(run) {
     truth <- random_groups(design$range, condition$root(design), design$nested,
                            random_memberships[[generator]]())
     same <- outer(truth$membership, truth$membership, `==`)
     counts <- condition$sample(truth$frequencies, design$individuals)
     fit <- suppressWarnings(fit_partition(counts), classes = "fstbayes_warning_unshared")
     cbind(run, given = together(fit), true = same[lower.tri(same)])
-  }))
-  pairs <- as.data.frame(pairs)
+  })))
+}
+
+# Runs with one group give 28 pairs that err together, so a bin's error is taken over runs.
+judge_pairs <- function(what, pairs, brier = Inf) {
   ends <- c(0, 0.05, 0.25, 0.5, 0.75, 0.95, 1)
   bins <- split(pairs, cut(pairs$given, ends, include.lowest = TRUE))
   table <- t(vapply(bins, function(bin) {
@@ -173,7 +176,6 @@ calibrate <- function(what, runs, design, condition, generator, brier = Inf) {
     c(pairs = nrow(bin), given = mean(bin$given), together = mean(bin$true),
       error = sqrt(sum((tapply(gap - mean(gap), bin$run, sum))^2)) / nrow(bin))
   }, numeric(4)))
-  what <- sprintf("%s, %s, %d runs", what, generator, runs)
   cat("\nCo-assignment:", what, "\n")
   print(round(table, 3))
   # A bin that holds no pair has no verdict.
@@ -209,18 +211,22 @@ conditions <- list(
                             list(2000, 2, 3), list(500, 2, 3))
 )
 
-sections$calibration <- function() {
-  for (generator in names(random_memberships)) for (name in names(designs)) {
-    calibrate(name, 500, designs[[name]], condition(), generator, if (name == "weak") 0.09 else Inf)
+# Each design, and then all four together, as for a user who does not know which is theirs.
+calibrate <- function(what, runs, condition, weak_brier = Inf) {
+  for (generator in names(random_memberships)) {
+    pairs <- lapply(designs, simulate_pairs, runs = runs, condition, generator)
+    pairs[["all four"]] <- do.call(rbind, pairs)
+    for (name in names(pairs)) {
+      judge_pairs(sprintf("%s, %s, %s, %d runs a design", name, what, generator, runs),
+                  pairs[[name]], if (name == "weak") weak_brier else Inf)
+    }
   }
 }
 
+sections$calibration <- function() calibrate("plain", 2000, condition(), 0.09)
+
 sections$harder <- function() {
-  for (generator in names(random_memberships)) for (harder in names(conditions)) {
-    for (name in names(designs)) {
-      calibrate(paste0(name, ", ", harder), 200, designs[[name]], conditions[[harder]], generator)
-    }
-  }
+  for (harder in names(conditions)) calibrate(harder, 400, conditions[[harder]])
 }
 
 sections$seeds <- function() {
