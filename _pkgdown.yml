@@ -29,13 +29,13 @@ reference:
       - k_allele_mutation
       - stationary_moments
       - starts_with("simulate")
-  - title: Other ways in and out
+  - title: Other input and output, and data sets
     contents:
       - starts_with("allele_counts")
       - allele_files
       - write_alleles
       - has_keyword("datasets")
-  - title: Reading and drawing results
+  - title: Summaries and plots of results
     contents:
       - estimates
       - starts_with("summary.")
