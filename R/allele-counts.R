@@ -47,8 +47,9 @@
 #' `.`, negative numbers and the usual words for a failed call, such as `No Call`, are missing. So
 #' are `0`, `N`, `-` and `*`, unless they act as alleles, as in `"0/1"` and `"A/-"`; and `9` among
 #' dosages. Any other word among genotypes is refused until `missing` names it. A half-missing
-#' genotype gives its one gene copy. Among counts, such alleles and `000` are set aside. The audit
-#' lists the codes that were met.
+#' genotype gives its one gene copy. Among counts, the same codes and `000` are set aside, but `0`
+#' and `N` only beside bases or fragment lengths, and `-` and `*` only beside fragment lengths. The
+#' audit lists the codes that were met.
 #'
 #' @section Limits:
 #' Populations times alleles may come to 1,000,000,000, the counts of one locus to 2,147,483,647,

@@ -50,7 +50,9 @@ given_arguments <- function(..., call) {
   }
   require_that("missing", function(x) is.atomic(x) && length(x), "one or more codes")
   require_that(table_roles, rlang::is_string, "the name of a column")
-  require_that(c("columns", "ignore"), function(x) is.character(x) && !anyNA(x), "names")
+  are_names <- function(x) is.character(x) && !anyNA(x)
+  require_that("ignore", are_names, "names")
+  require_that("columns", function(x) are_names(x) && length(x), "one or more names")
   require_that(c("encoding", "map_encoding"), rlang::is_string, "the name of an encoding")
   require_that(
     "sex_chromosomes", function(x) isFALSE(x) || (is.atomic(x) && rlang::is_named(x) && !anyNA(x)),

@@ -137,8 +137,9 @@ A locus that was not typed in a population needs no rows. In genotypes, empty ce
 \code{.}, negative numbers and the usual words for a failed call, such as \verb{No Call}, are missing. So
 are \code{0}, \code{N}, \code{-} and \code{*}, unless they act as alleles, as in \code{"0/1"} and \code{"A/-"}; and \code{9} among
 dosages. Any other word among genotypes is refused until \code{missing} names it. A half-missing
-genotype gives its one gene copy. Among counts, such alleles and \code{000} are set aside. The audit
-lists the codes that were met.
+genotype gives its one gene copy. Among counts, the same codes and \code{000} are set aside, but \code{0}
+and \code{N} only beside bases or fragment lengths, and \code{-} and \code{*} only beside fragment lengths. The
+audit lists the codes that were met.
 }
 
 \section{Limits}{

@@ -4,7 +4,7 @@
 //! decide. The user's `missing` adds codes; with `NA` among them, it lists all that there are.
 
 use super::source::Options;
-use super::wording::listed;
+use super::wording::{in_r, listed};
 use super::words::integer;
 use crate::{Error, Result};
 
@@ -88,6 +88,19 @@ pub struct ZeroEvidence {
     pub has_missing_code: bool,
     pub heterozygotes_with: u64,
     pub heterozygotes_without: u64,
+}
+
+/// Whether a label is 9, 99 or the like, which people write for missing data.
+pub fn is_nines(label: &str) -> bool {
+    !label.is_empty() && label.bytes().all(|digit| digit == b'9')
+}
+
+pub fn stray_hint(label: &str) -> String {
+    format!(
+        "If it marks missing data, add it to `missing`, as in `missing = {}`. If it is an allele, \
+         give `missing` as NA and every code for missing data.",
+        in_r(&[label])
+    )
 }
 
 /// The audit's line on the codes that were taken as missing.

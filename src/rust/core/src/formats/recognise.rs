@@ -136,6 +136,15 @@ fn of_numbers(rows: &[Vec<&[u8]>], name: &str) -> Result<&'static str> {
     let alike = rows.windows(2).filter(|pair| size(&pair[0]) == size(&pair[1])).count();
     let is_counts = may_be_counts && (lasts.contains(&0) || 2 * alike >= rows.len() - 1);
     let is_sure = rows.len() >= ENOUGH_ROWS;
+    if is_sure
+        && rows.iter().flatten().all(|cell| matches!(number(cell), i64::MIN..=2 | 9))
+        && !is_labelled
+    {
+        return Err(Error::input("The file holds only dosages, and names no individuals.").hint(
+            "If a row is an individual, put its name and its population in front, and give \
+             `format = \"dosages\"`. Otherwise name the `format`.",
+        ));
+    }
     match (is_labelled, counts_up(&lasts), is_counts) {
         (true, false, _) if is_sure || !may_be_counts => Ok("structure"),
         (false, true, _) if !may_be_counts || (is_sure && !is_counts) => Ok("baps"),

@@ -5,7 +5,7 @@
 
 use super::individuals::{Code, Codes, Individuals, check_calls, interleave};
 use super::labels::label;
-use super::missing::{self, MissingCodes, ZeroEvidence};
+use super::missing::{self, MissingCodes, ZeroEvidence, is_nines, stray_hint};
 use super::source::{Opened, Options};
 use super::structure_layout::{BLANKS, Layout, Matrix};
 use super::text::{Text, TextFile};
@@ -195,6 +195,9 @@ fn codes_in(calls: &[Code], codes: &Codes) -> Vec<Code> {
     (0..codes.bound() as Code).filter(|&code| is_used[usize::from(code)]).collect()
 }
 
+/// So many genotypes of nines alone are more likely missing than homozygous.
+const FEWEST_CODES: usize = 3;
+
 /// The manual's missing allele is -9, but PLINK and Stacks write 0, which for others is an allele.
 fn find_missing(
     data: &mut Individuals,
@@ -239,6 +242,17 @@ fn find_missing(
                 .notes
                 .push("Allele 0 is missing data, unless `missing` says otherwise.".into());
             missing.push(0);
+        }
+    }
+    for &code in alleles.iter().filter(|&&code| is_nines(&codes.label(code)) && !rule.is_complete) {
+        let calls = || data.calls.chunks(data.ploidy);
+        let is_mixed = |call: &[Code]| call.iter().any(|&other| other != call[0]);
+        let carriers = || calls().filter(|call| call.contains(&code));
+        if carriers().count() >= FEWEST_CODES && !carriers().any(is_mixed) && calls().any(is_mixed)
+        {
+            let label = codes.label(code);
+            return Err(Error::input(format!("Allele {label} recurs, but is in no heterozygote."))
+                .hint(stray_hint(&label)));
         }
     }
     data.samples.layout.push(missing::describe(missing.iter().map(|&code| codes.label(code))));

@@ -21,6 +21,9 @@ const USUAL_PLOIDY: usize = 8;
 /// The most columns before the first locus, unless `extra_columns` says so.
 const USUAL_LEADING: usize = 12;
 
+/// With fewer rows, a locus may well be fixed in every population.
+const MANY_ROWS: usize = 20;
+
 #[derive(Default)]
 pub struct Matrix {
     pub names: Vec<String>,
@@ -181,7 +184,9 @@ impl Layout {
         // Flags and location numbers are far below any fragment length, or are not numbers.
         let last = matrix.width.saturating_sub(USUAL_LEADING).max(matrix.width / 2).max(next + 1);
         let alleles = (last..matrix.width).flat_map(|column| matrix.numbers(column)).flatten();
-        let least = alleles.filter(|&allele| allele > 0).min().unwrap_or(0);
+        let alleles: Vec<_> = alleles.filter(|&allele| allele > 0).collect();
+        let [least, most] =
+            [alleles.iter().min(), alleles.iter().max()].map(|end| *end.unwrap_or(&0));
         let is_no_allele =
             |number: Option<i64>| number.is_none_or(|number| least >= 50 && 2 * number < least);
         let is_extra = |&column: &usize| {
@@ -191,14 +196,25 @@ impl Layout {
         };
         let extra = (next + 1..last).take_while(is_extra).count();
         let first = next + 1 + extra;
-        let is_doubtful = first < matrix.width
-            && may_lead(first)
-            && !matrix
-                .numbers(first)
-                .any(|number| number.is_some_and(|number| number >= 50 && least >= 50))
-            && (self.rows > 1 || matrix.follows(first, next) || matrix.is_flag(first));
+        let may_be_flag = || {
+            !matrix.numbers(first).any(|number| number >= Some(50) && least >= 50)
+                && (self.rows > 1 || matrix.follows(first, next) || matrix.is_flag(first))
+        };
+        // A year or a coordinate is far above the alleles. An altitude may show only by having one
+        // value in each population.
+        let may_be_fact = || {
+            let is_fixed = |column| matrix.follows(column, next);
+            matrix.numbers(first).all(|number| number > Some(most.saturating_mul(3).max(999)))
+                || (matrix.lines.len() >= MANY_ROWS
+                    && is_fixed(first)
+                    && matrix.column(first).any(|code| code != matrix.cells[first])
+                    && !(last..matrix.width).any(is_fixed))
+        };
+        let is_doubtful =
+            first < matrix.width && may_lead(first) && (may_be_flag() || may_be_fact());
         if is_doubtful {
-            let cause = format!("Column {} may be a locus, or a flag or location.", first + 1);
+            let cause =
+                format!("Column {} may be a locus, or a flag, location or date.", first + 1);
             return Err(unclear(cause, ABOUT_COLUMNS));
         }
         if extra > 0 {

@@ -138,7 +138,8 @@ fn samples_of(frame: &mut Frame, roles: &Roles, parts: &Parts) -> Result<Samples
         frame.labelled = key;
         let error = Error::input("Each individual must have a single row, but one is repeated.")
             .at(format!("{}.", frame.describe_repeat(rows)));
-        let hint = "For two rows an individual, read the file with `format = \"structure\"`.";
+        let hint = "For two rows an individual, save the table with tabs between its cells, and \
+                    read it with `format = \"structure\"`.";
         return Err(if 2 * distinct.firsts.len() == frame.rows() {
             error.hint(hint)
         } else {

@@ -5,14 +5,14 @@ use rustc_hash::FxHashMap;
 use super::frame::Frame;
 use super::kinds::{is_bases, phenotype_of};
 use super::roles::Roles;
-use super::texts::{BLANK, Cell, Texts, is_digits, number_in, without_padding};
+use super::texts::{BLANK, Cell, Texts, number_in, without_padding};
 use crate::counts::Numbering;
 use crate::counts::calls::NO_COPY;
 use crate::counts::tally::{Allele, MISSING};
 use crate::formats::assignment::Assignment;
 use crate::formats::counted::{Counted, Locus, PHENOTYPES};
-use crate::formats::missing::{MissingCodes, ZeroEvidence};
-use crate::formats::wording::{in_r, quoted};
+use crate::formats::missing::{MissingCodes, ZeroEvidence, is_nines, stray_hint};
+use crate::formats::wording::quoted;
 use crate::formats::words::integer;
 use crate::{Error, Monitor, Result};
 
@@ -233,12 +233,9 @@ pub fn check_alleles(loci: &[Coded], frame: &Frame) -> Result<()> {
         let called = || locus.genotypes.iter().flatten().copied().filter(|&allele| allele != BLANK);
         let (has_numbers, has_bases) = (called().any(is_numbered), called().any(is_base));
         let is_stray = |&allele: &Cell| {
-            let label = texts.get(allele);
-            let is_nines =
-                label.len() > 1 && is_digits(label) && label.trim_matches('9').is_empty();
             (has_numbers && !is_numbered(allele))
                 || (has_bases && is_of_bases && !is_beside_base[allele as usize])
-                || (is_nines
+                || (is_nines(texts.get(allele))
                     && !is_paired[allele as usize]
                     && has_heterozygotes
                     && spread[allele as usize] > 2 * locus.genotypes[0].len().max(1))
@@ -262,28 +259,26 @@ pub fn check_alleles(loci: &[Coded], frame: &Frame) -> Result<()> {
     Ok(())
 }
 
-pub fn stray_hint(label: &str) -> String {
-    format!(
-        "If it marks missing data, add it to `missing`, as in `missing = {}`. If it is an allele, \
-         give `missing` as NA and every code for missing data.",
-        in_r(&[label])
-    )
-}
-
-/// Fragment-analysis programs leave a homozygote's second allele empty.
+/// Fragment-analysis programs leave a homozygote's second allele empty. People fill in a few.
 pub fn check_homozygotes(loci: &[Coded]) -> Result<()> {
-    let (mut singles, mut heterozygotes) = (0, 0);
+    let (mut singles, mut homozygotes, mut heterozygotes) = (0, 0, 0);
+    let mut called = Vec::<Cell>::new();
     for (genotype, carriers) in loci.iter().flat_map(Coded::carried) {
-        match *genotype {
-            [] | [BLANK] | [BLANK, BLANK] => {}
-            [_] | [BLANK, _] | [_, BLANK] => singles += carriers,
-            [one, other] if one != other => heterozygotes += carriers,
-            _ => return Ok(()),
+        called.clear();
+        called.extend(genotype.iter().filter(|&&allele| allele != BLANK));
+        called.sort_unstable();
+        match called.len() {
+            _ if called.windows(2).any(|pair| pair[0] == pair[1]) => homozygotes += carriers,
+            0 => {}
+            1 => singles += carriers,
+            _ => heterozygotes += carriers,
         }
     }
-    if singles >= 5 && heterozygotes > 0 {
-        return Err(Error::input("No genotype is homozygous, and many have a single allele.")
-            .hint("If those are homozygotes, write the allele twice."));
+    if singles >= 5 + 15 * homozygotes && heterozygotes > 0 {
+        return Err(Error::input(
+            "Few genotypes or none are homozygous, and many have a single allele.",
+        )
+        .hint("If those are homozygotes, write the allele twice."));
     }
     Ok(())
 }

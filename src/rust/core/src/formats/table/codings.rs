@@ -1,6 +1,6 @@
 //! The ways in which a table's cells write genotypes.
 
-use super::coded::{Coded, Facts, stray_hint};
+use super::coded::{Coded, Facts};
 use super::frame::Frame;
 use super::headings::{allele_groups, key_of};
 use super::kinds::{Kind, alleles_in, is_bases, is_date, phenotype_of};
@@ -9,6 +9,7 @@ use super::roles::{Parts, unclear_columns};
 use super::texts::{BLANK, Cell, number_in};
 use crate::counts::Numbering;
 use crate::formats::missing::MissingCodes;
+use crate::formats::missing::stray_hint;
 use crate::formats::source::Options;
 use crate::formats::wording::listed;
 use crate::formats::words::whole;

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 
 use super::by_individual::{alleles_of_columns, each_row};
 use super::coded::Facts;
+use super::count_columns::{count_columns, counts_of_genotypes, lacks};
 use super::entries::{Entries, counts_in};
 use super::frame::{Frame, nests_in};
 use super::headings::{Heading, are_genotypes, is_unnamed};
@@ -13,12 +14,6 @@ use crate::counts::Numbering;
 use crate::formats::source::{Opened, Options, Samples};
 use crate::formats::wording::{listed, quoted};
 use crate::{Error, Result};
-
-fn lacks(frame: &Frame, role: &str) -> Error {
-    Error::input(format!("The table has no column {role}."))
-        .at(format!("Its columns are {}.", listed(&frame.headings)))
-        .hint(format!("Name the column, as in `{role} = \"...\"`."))
-}
 
 /// A value for each column, given to all its cells.
 fn spread(values: impl Iterator<Item = u32>, rows: usize) -> Vec<u32> {
@@ -34,70 +29,6 @@ fn heading_cells(frame: &mut Frame, columns: &[usize]) -> Result<Vec<Cell>> {
         )));
     }
     Ok(columns.iter().map(|&column| frame.texts.cell(frame.headings[column].as_bytes())).collect())
-}
-
-/// The columns of counts, and whether the layout is long.
-fn count_columns(frame: &Frame, roles: &Roles, options: &Options) -> Result<(Vec<usize>, bool)> {
-    let given = options
-        .table
-        .columns
-        .as_ref()
-        .map(|names| frame.find_columns(names, "columns"))
-        .transpose()?;
-    let has_other_allele = roles.has("allele") || roles.has("total");
-    let is_long = options
-        .table
-        .layout
-        .as_ref()
-        .map_or(roles.has("count") && has_other_allele && given.is_none(), |layout| {
-            layout == "long"
-        });
-    if is_long {
-        let count = roles.get("count").ok_or_else(|| lacks(frame, "count"))?;
-        return if has_other_allele {
-            Ok((vec![count], true))
-        } else {
-            Err(lacks(frame, "allele"))
-        };
-    } else if let Some(columns) = given {
-        return Ok((columns, false));
-    }
-    let is_counts = |&column: &usize| {
-        !roles.is_place(column)
-            && roles.headings[column] != Heading::Note
-            && frame.holds_numbers(column)
-            && !(column == 0 && is_unnamed(&frame.headings[0]))
-    };
-    let columns: Vec<_> = roles.rest().into_iter().filter(is_counts).collect();
-    let size = columns
-        .iter()
-        .copied()
-        .chain(roles.get("count"))
-        .chain(roles.get("total"))
-        .find(|&column| roles.headings[column] == Heading::Size);
-    if let Some(size) = size.filter(|_| !roles.has("allele")) {
-        return Err(Error::input(format!("It is not clear whether {} counts an allele or the whole sample.", frame.headings[size]))
-            .hint("If it is the number of gene copies, give `count` and `total`. Otherwise name the alleles' `columns`."));
-    } else if roles.has("count") {
-        return Err(lacks(frame, "allele"));
-    } else if columns.len() < 2
-        || (roles.has("allele") && (0..frame.width()).any(|column| roles.is_place(column)))
-    {
-        return Err(lacks(frame, "count"));
-    }
-    let headings: Vec<_> = columns.iter().map(|&column| &frame.headings[column][..]).collect();
-    if !roles.has("allele") && are_genotypes(&headings) {
-        return Err(counts_of_genotypes(&headings, "name them in `columns`"));
-    }
-    Ok((columns, false))
-}
-
-fn counts_of_genotypes(labels: &[&str], if_alleles: &str) -> Error {
-    Error::input(format!("The table seems to count the genotypes {}, not alleles.", listed(labels)))
-        .hint(format!(
-            "Give each allele's copies: twice its homozygotes, plus its heterozygotes. If these \
-             are the names of alleles, {if_alleles}."
-        ))
 }
 
 /// A table with a column of loci. `check` refuses the arguments that a layout cannot use.
@@ -159,12 +90,8 @@ pub fn by_locus(
         samples_of(&frame, roles, &rest, &mut entries, options)?
     };
     entries.check_blanks(&frame, !is_long, options)?;
-    // Beside every allele's count, a column of totals says nothing new.
-    let names_total = options.table.roles.iter().any(|pair| pair.0 == "total");
-    if let Some(total) =
-        roles.get("total").filter(|_| is_long && (names_total || !roles.has("allele")))
-    {
-        entries.add_rest(&mut frame, total)?;
+    if let Some(total) = roles.get("total").filter(|_| is_long) {
+        entries.use_totals(&mut frame, total)?;
     }
     let found = ["locus", "allele", "count", "total"].into_iter().filter_map(|role| {
         Some(format!("{role} in {}", listed([&frame.headings[roles.get(role)?]])))
@@ -178,7 +105,7 @@ pub fn by_locus(
     };
     samples.layout.push(("Layout", format!("{shape}; {}", found.collect::<Vec<_>>().join(", "))));
     samples.notes = std::mem::take(&mut frame.notes);
-    let counter = entries.into_counter(frame, &mut samples, options);
+    let counter = entries.into_counter(frame, &mut samples, options)?;
     Ok((samples, counter))
 }
 
@@ -232,7 +159,7 @@ pub fn by_population(
         .layout
         .push(("Layout", format!("a row for each population; {} columns of counts", cells.len())));
     samples.notes = std::mem::take(&mut frame.notes);
-    let counter = entries.into_counter(frame, &mut samples, options);
+    let counter = entries.into_counter(frame, &mut samples, options)?;
     Ok((samples, counter))
 }
 

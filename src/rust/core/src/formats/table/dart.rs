@@ -31,6 +31,10 @@ pub fn is_dart(sheet: &Sheet) -> bool {
     header_of(sheet).is_some()
 }
 
+fn tag_of(sheet: &Sheet, row: usize) -> &str {
+    sheet.text(row, 0).split('|').next().unwrap_or_default()
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Coding {
     TwoRows,
@@ -83,6 +87,21 @@ pub fn open(mut sheet: Sheet) -> Result<Opened> {
         None if find(|key| key == "snpposition").is_none() => Coding::Presence,
         _ => Coding::OneRow,
     };
+    let body = header + 1..sheet.rows.len();
+    let is_paired = |row: usize| tag_of(&sheet, row) == tag_of(&sheet, row + 1);
+    let has_heterozygote =
+        |row: usize| (first..keys.len()).any(|column| sheet.text(row, column) == "2");
+    if coding != Coding::TwoRows
+        && !body.is_empty()
+        && body.len() % 2 == 0
+        && body.clone().step_by(2).all(is_paired)
+        && !body.clone().any(has_heterozygote)
+    {
+        return Err(sheet.place(body.start).error(
+            "The rows come in pairs, as in a report with two rows for each SNP. Such a report must \
+             have the column SNP, which is empty in the first row of a pair.",
+        ));
+    }
     let mut samples = Samples::of_individuals(
         (first..keys.len()).map(|column| sheet.text(header, column).to_owned()).collect(),
     );
@@ -114,7 +133,7 @@ impl Report {
     fn count(&self, assignment: &Assignment, monitor: &Monitor) -> Result<Counted> {
         let (sheet, mut counted) = (&self.sheet, Counted::new(assignment)?);
         let step = 1 + usize::from(self.coding == Coding::TwoRows);
-        let tag_of = |row| sheet.text(row, 0).split('|').next().unwrap_or_default();
+        let tag_of = |row| tag_of(sheet, row);
         for row in (self.header + 1..sheet.rows.len()).step_by(step) {
             monitor.check()?;
             let last = row + step - 1;

@@ -1,15 +1,18 @@
 //! The cells of a table of counts, in any layout, as checked counts of each sample.
 
+use rustc_hash::FxHashMap;
+
 use super::coded::Facts;
 use super::frame::Frame;
-use super::kinds::phenotype_of;
-use super::texts::{Cell, number_in};
+use super::headings::{Heading, key_of};
+use super::kinds::{is_bases, phenotype_of};
+use super::texts::{Cell, loosely, number_in};
 use crate::counts::Numbering;
 use crate::formats::assignment::Assignment;
 use crate::formats::counted::{Counted, PHENOTYPES};
 use crate::formats::missing::{self, MissingCodes};
 use crate::formats::source::{Counter, Options, Samples};
-use crate::formats::wording::quoted;
+use crate::formats::wording::{in_r, quoted};
 use crate::{Error, ErrorKind, Monitor, Result};
 
 /// A blank cell.
@@ -69,6 +72,46 @@ fn refuse_count(frame: &Frame, row: usize, column: usize) -> Error {
     error
 }
 
+/// Which of the alleles' labels mean missing data. With no genotypes to judge by, `0`, `N`, `-` and
+/// `*` do where they are unlike the other alleles. A label of totals is refused.
+fn codes_among(labels: &[&str], has_bands: bool, options: &Options) -> Result<Vec<bool>> {
+    let missing = MissingCodes::of(options);
+    let is_doubtful = |label: &str| matches!(label, "0" | "000" | "N" | "n" | "-" | "*");
+    let mut others: Vec<_> = labels.to_vec();
+    others.retain(|&label| !is_doubtful(label) && label != REST && !missing.includes(label));
+    let is_total = |label: &&&str| {
+        let key = key_of(label);
+        matches!(&key[..], "sum" | "overall")
+            || (key.len() > 2 && Heading::of(label) == Heading::Size)
+    };
+    if let Some(label) = others.iter().find(is_total).filter(|_| !missing.is_complete) {
+        let shown = quoted(label.as_bytes());
+        return Err(Error::input(format!(
+            "{shown} stands among the alleles, but seems to be a total."
+        ))
+        .hint(format!(
+            "To leave it out, give `missing = {}`. If it is an allele, give `missing = NA`.",
+            in_r(&[label])
+        )));
+    }
+    let are_all = |fits: &dyn Fn(&str) -> bool| {
+        !has_bands && !others.is_empty() && others.iter().all(|label| fits(label))
+    };
+    let (are_bases, are_lengths) =
+        (are_all(&is_bases), are_all(&|label| number_in(label) >= Some(10.0)));
+    let is_code = |&label: &&str| {
+        missing.includes(label)
+            || !missing.is_complete
+                && match label {
+                    "000" => true,
+                    "0" | "N" | "n" => are_bases || are_lengths,
+                    "-" | "*" => are_lengths,
+                    _ => false,
+                }
+    };
+    Ok(labels.iter().map(is_code).collect())
+}
+
 impl Entries {
     fn numbered_with(&self, others: &[u32]) -> Numbering {
         Numbering::new(
@@ -112,8 +155,27 @@ impl Entries {
             .hint("If a blank means no copies, write 0, or give `missing = NA`."))
     }
 
-    /// Adds the gene copies that each row's total leaves over.
-    pub fn add_rest(&mut self, frame: &mut Frame, total: usize) -> Result<()> {
+    /// Where each locus lists one allele, adds the gene copies that each row's total leaves over.
+    /// Beside every allele's count a total says nothing new, but the counts must come near it.
+    pub fn use_totals(&mut self, frame: &mut Frame, total: usize) -> Result<()> {
+        if self.numbered_with(&self.allele).firsts.len() > self.facts.len() {
+            let cells = self.numbered_with(&self.sample);
+            let mut sums = vec![0.0; cells.firsts.len()];
+            let counts = cells.codes.iter().zip(&self.counts);
+            counts.for_each(|(&cell, &count)| sums[cell as usize] += f64::from(count));
+            let is_short = |&(&row, &sum): &(&usize, &f64)| {
+                number_in(frame.text(row, total)).is_some_and(|all| sum <= all / 2.0)
+            };
+            let short: Vec<_> = cells.firsts.iter().zip(&sums).filter(is_short).collect();
+            if 2 * short.len() > sums.len() {
+                return Err(frame
+                    .refuse(*short[0].0, total, "be the sum of the counts of a locus")
+                    .hint(
+                        "List every allele, or the same one allele of a locus in all populations.",
+                    ));
+            }
+            return Ok(());
+        }
         for (row, all) in counts_in(frame, &[total])?.into_iter().enumerate() {
             self.counts.push(match self.counts[row] {
                 NO_COUNT => NO_COUNT,
@@ -158,15 +220,48 @@ impl Entries {
         starts.windows(2).filter_map(repeat_in).min()
     }
 
+    /// Makes one allele of 098 and 98, or of a and A, unless some sample lists both.
+    fn join_spellings(&mut self, frame: &Frame, alleles: &[Cell]) {
+        let (mut firsts, mut changes) = (FxHashMap::default(), FxHashMap::default());
+        for &allele in alleles {
+            let first = *firsts.entry(loosely(frame.texts.get(allele))).or_insert(allele);
+            changes.extend((first != allele).then_some((allele, first)));
+        }
+        let joined = |allele: &Cell| *changes.get(allele).unwrap_or(allele);
+        if changes.is_empty() {
+            return;
+        }
+        // A locus that has only one of the spellings keeps it.
+        let mut spellings = FxHashMap::default();
+        let spell = |(&locus, allele): (&u32, &Cell)| {
+            *spellings.entry((locus, joined(allele))).or_insert(*allele)
+        };
+        let respelt = self.locus.iter().zip(&self.allele).map(spell).collect();
+        let written = std::mem::replace(&mut self.allele, respelt);
+        if self.first_repeat().is_some() {
+            self.allele = written;
+        }
+    }
+
     /// Adds the codes for missing data to the audit, and gives the second step of reading.
-    pub fn into_counter(self, frame: Frame, samples: &mut Samples, options: &Options) -> Counter {
-        let missing = MissingCodes::of(options);
+    pub fn into_counter(
+        mut self,
+        frame: Frame,
+        samples: &mut Samples,
+        options: &Options,
+    ) -> Result<Counter> {
         let mut is_allele = vec![false; frame.texts.iter().len()];
         self.allele.iter().for_each(|&allele| is_allele[allele as usize] = true);
-        let is_code = |(label, is_allele): (&str, bool)| {
-            is_allele && (missing.includes(label) || label == "000" && !missing.is_complete)
-        };
-        let is_code: Vec<_> = frame.texts.iter().zip(is_allele).map(is_code).collect();
+        let alleles: Vec<_> =
+            (0..).zip(&is_allele).filter(|pair| *pair.1).map(|pair| pair.0).collect();
+        let labels: Vec<_> = alleles.iter().map(|&allele| frame.texts.get(allele)).collect();
+        let has_bands = self.facts.iter().any(|facts| facts.dominant);
+        let mut is_code = vec![false; is_allele.len()];
+        for (&allele, code) in alleles.iter().zip(codes_among(&labels, has_bands, options)?) {
+            is_code[allele as usize] = code;
+        }
+        let called: Vec<_> = alleles.into_iter().filter(|&own| !is_code[own as usize]).collect();
+        self.join_spellings(&frame, &called);
         let codes: Vec<_> =
             frame.texts.iter().zip(&is_code).filter(|pair| *pair.1).map(|pair| pair.0).collect();
         if !codes.is_empty() {
@@ -178,7 +273,7 @@ impl Entries {
             .zip(is_code)
             .map(|(label, is_code)| (label.to_owned(), is_code))
             .collect();
-        Box::new(move |assignment, monitor| self.count(&labels, assignment, monitor))
+        Ok(Box::new(move |assignment, monitor| self.count(&labels, assignment, monitor)))
     }
 
     /// `labels` has each allele's text, and whether that means missing data.

@@ -51,7 +51,7 @@ pub const ROLES: [(&str, &str); 9] = [
     ("count", "count counts allelecount copies reads freq frequency n"),
     ("total", "total"),
     ("chromosome", "chromosome chrom chr"),
-    ("position", "position pos"),
+    ("position", "position pos bp"),
     ("tag", "tag"),
     ("dominant", "dominant"),
     ("pool_size", "poolsize"),

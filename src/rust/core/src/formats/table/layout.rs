@@ -1,8 +1,9 @@
 //! How a table with a row for each sample lays out its loci.
 
+use super::allele_headings::AlleleHeadings;
 use super::codings::{Decoder, ploidy_column, row_ploidies, size_in};
 use super::frame::Frame;
-use super::headings::{Heading, allele_groups, split_headings};
+use super::headings::{Heading, allele_groups};
 use super::kinds::Kind;
 use super::roles::{Parts, Roles, unclear_columns};
 use crate::formats::missing::MissingCodes;
@@ -44,8 +45,9 @@ impl Layout {
             return Ok(Self::Genotypes);
         }
         let is_numeric = matches!(parts.kind, Kind::Number | Kind::Decimal | Kind::Blank);
-        if let Some(layout) = is_numeric.then(|| Self::by_allele(frame, roles, parts)).flatten() {
-            return Ok(layout);
+        let by_allele = is_numeric.then(|| AlleleHeadings::find(frame, parts)).flatten();
+        if let Some(layout) = by_allele.and_then(|table| Self::by_allele(&table, roles, options)) {
+            return layout;
         }
         let headings = parts.loci.iter().map(|&column| &frame.headings[column][..]);
         let is_grouped = allele_groups(headings, options.ploidy).is_some();
@@ -71,57 +73,40 @@ impl Layout {
         }
     }
 
-    /// Where the headings are a locus and an allele, the rows are populations or individuals.
-    fn by_allele(frame: &Frame, roles: &Roles, parts: &Parts) -> Option<Self> {
-        let split = split_headings(parts.loci.iter().map(|&column| &frame.headings[column][..]));
-        let mut loci = rustc_hash::FxHashMap::<_, Vec<usize>>::default();
-        split.iter().zip(&parts.loci).for_each(|(pair, &column)| {
-            loci.entry(pair.map(|pair| pair.0)).or_default().push(column)
-        });
-        let shared = loci.iter().filter(|(locus, columns)| locus.is_some() && columns.len() > 1);
-        if 2 * shared.map(|(_, columns)| columns.len()).sum::<usize>() <= split.len() {
-            return None;
-        }
-        let mut places: Vec<_> =
-            parts.labels.iter().copied().filter(|&column| roles.is_place(column)).collect();
-        if places.is_empty() {
-            places.clone_from(&parts.labels);
-        }
-        let is_named = parts.individual.is_some_and(|column| {
-            roles.headings[column] == Heading::Individual && !places.contains(&column)
-        });
-        let by_population = !is_named
-            && !places.is_empty()
-            && 2 * frame.number_rows(&places).firsts.len() > frame.rows();
-        // Do the columns of each locus share out an individual's gene copies, as adegenet's do?
-        let holds_copies = || {
-            let sizes: Vec<_> = frame.texts.iter().map(size_in).collect();
-            let total = |columns: &Vec<usize>, row: usize| {
-                columns
-                    .iter()
-                    .map(|&column| {
-                        sizes[frame.columns[column][row] as usize].map(|size| size.min(99))
-                    })
-                    .sum::<Option<usize>>()
-            };
-            let mut totals = loci
-                .values()
-                .flat_map(|columns| (0..frame.rows()).filter_map(move |row| total(columns, row)))
-                .filter(|&total| total > 0);
-            let has_zero = parts
-                .loci
-                .iter()
-                .flat_map(|&column| &frame.columns[column])
-                .any(|&cell| sizes[cell as usize] == Some(0));
-            has_zero
-                && totals
-                    .next()
-                    .is_some_and(|first| first <= 12 && totals.all(|total| total == first))
+    /// Where the headings may be a locus and an allele, the rows are populations or individuals.
+    /// `None` if the cells are genotypes after all, as under "SNP_1" or "fca8.2".
+    fn by_allele(table: &AlleleHeadings, roles: &Roles, options: &Options) -> Option<Result<Self>> {
+        let AlleleHeadings { frame, parts, .. } = *table;
+        let tells_apart = |columns: &[usize]| {
+            !columns.is_empty() && 2 * frame.number_rows(columns).firsts.len() > frame.rows()
         };
-        if !by_population && !loci.contains_key(&None) && holds_copies() {
-            Some(Self::Copies)
-        } else {
-            (by_population || (places.is_empty() && loci.len() > 1)).then_some(Self::Wide)
+        let places: Vec<_> =
+            parts.labels.iter().copied().filter(|&column| roles.is_place(column)).collect();
+        let is_named = parts.individual.is_some_and(|at| roles.headings[at] == Heading::Individual);
+        let is_stated = roles.has("individual");
+        if !is_stated && (options.pooled || (!is_named && tells_apart(&places))) {
+            return Some(Ok(Self::Wide));
+        }
+        // With no column of strata, the other labels or the rows' names may be of populations.
+        let is_labelled = places.is_empty() && tells_apart(&parts.labels);
+        let may_be_wide =
+            !is_stated && (is_labelled || (parts.labels.is_empty() && table.has_several_loci()));
+        let ploidy = row_ploidies(frame, parts, options).map(|own| own.into_iter().max());
+        let is_small = table.keeps_within(ploidy.ok().flatten().unwrap_or(2));
+        if (is_small || is_stated || !is_labelled) && table.holds_copies() {
+            return Some(Ok(Self::Copies));
+        }
+        let as_counts = !is_stated && !is_small && table.seems_counts();
+        match (is_small || table.seems_genotypes(options.ploidy), as_counts) {
+            (false, _) if may_be_wide => Some(Ok(Self::Wide)),
+            (_, false) => None,
+            _ => Some(Err(Error::input(
+                "It is not clear whether the rows are individuals or populations.",
+            )
+            .hint(
+                "For populations' counts of alleles, give `layout = \"wide\"`. For genotypes, name \
+                 the column of the `individual`.",
+            ))),
         }
     }
 

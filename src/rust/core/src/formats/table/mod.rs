@@ -3,9 +3,11 @@
 //! A [`Sheet`] is rows of cells, and a [`Frame`] is the headed columns within it. The layout is
 //! worked out once, and where two readings fit, the error names the argument that settles it.
 
+mod allele_headings;
 mod by_individual;
 mod coded;
 mod codings;
+mod count_columns;
 mod counts;
 mod dart;
 mod delimited;

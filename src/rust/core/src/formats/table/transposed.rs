@@ -9,7 +9,7 @@ use super::headings::{Heading, is_unnamed, key_of, role_of};
 use super::kinds::{Kind, Kinds};
 use super::layout::Layout;
 use super::roles::{Parts, Roles, usual_kind};
-use super::texts::{BLANK, Cell, loosely, number_in};
+use super::texts::{BLANK, Cell, is_digits, loosely, number_in};
 use crate::formats::source::{Opened, Options, Samples};
 use crate::formats::wording::listed;
 use crate::{Error, Result};
@@ -97,16 +97,23 @@ fn listed_calls(frame: &Frame, roles: &Roles, options: &Options) -> Result<Vec<u
     if let Some(names) = &options.table.columns {
         return frame.find_columns(if roles.has("individual") { names } else { &[] }, "columns");
     }
-    let is_copy = |&column: &usize| {
-        let key = key_of(&frame.headings[column]);
-        let copy = ["top", "forward", "ab", ""]
-            .iter()
-            .find_map(|end| key.strip_prefix("allele")?.strip_suffix(end));
-        copy.is_some_and(|copy| {
-            super::texts::is_digits(copy) || matches!(copy.as_bytes(), [b'a'..=b'h'])
-        })
+    // Illumina's reports may give the same call on several strands.
+    let copies_on = |strand: &str| -> Vec<_> {
+        let is_copy = |&column: &usize| {
+            let key = key_of(&frame.headings[column]);
+            let copy = key.strip_prefix("allele").and_then(|rest| rest.strip_suffix(strand));
+            copy.is_some_and(|copy| is_digits(copy) || matches!(copy.as_bytes(), [b'a'..=b'h']))
+        };
+        roles.rest().into_iter().filter(is_copy).collect()
     };
-    let copies: Vec<_> = roles.rest().into_iter().filter(is_copy).collect();
+    let mut strands = ["", "top", "forward", "plus", "ab"].into_iter().map(copies_on);
+    let mut copies = strands.find(|copies| copies.len() > 1).unwrap_or_default();
+    // GeneMapper exports as many columns of alleles as it is told to, filled or not.
+    while copies.len() > 2
+        && frame.columns[copies[copies.len() - 1]].iter().all(|&cell| cell == BLANK)
+    {
+        copies.pop();
+    }
     let is_whole = |&column: &usize| {
         matches!(
             &key_of(&frame.headings[column])[..],
