@@ -73,7 +73,7 @@ fit_files <- function(x, strata, choices, control, threads, call) {
       from_rust(rs_give_replies(relay, map_files(shards, reply_of, arguments, call)))
     }
   }
-  settings <- c(engine_settings(outline, choices), control, relay = relay, shards = length(shards))
+  settings <- c(engine_settings(outline, choices), control, relay = relay)
   found <- await_job(rs_fit_fst(outline, settings), "Fitting", call, serve)
   new_fst_fit(found, outline, choices, control)
 }
@@ -139,9 +139,11 @@ open_file <- function(shard, threads) {
   counts
 }
 
-# What the core must know of counts apart from their loci.
+# What the core must know of counts apart from their loci, and those loci's `Census`.
 outline_of <- function(counts, threads) {
-  c(unclass(counts)[c("strata", "ploidy", "pool_size")], list(loci = list()))
+  alleles <- counts$loci$alleles
+  census <- c(length(alleles), sum(alleles == 2), sum(alleles > 2))
+  c(unclass(counts)[c("strata", "ploidy", "pool_size")], list(loci = list(), census = census))
 }
 
 common_outline <- function(outlines, shards, call) {
@@ -163,11 +165,13 @@ common_outline <- function(outlines, shards, call) {
   }
   ploidy <- unique(vapply(outlines, `[[`, 0L, "ploidy"))
   outline$ploidy <- if (length(ploidy) == 1) ploidy else NA_integer_
+  outline$census <- rowSums(vapply(outlines, `[[`, numeric(3), "census"))
   outline
 }
 
 reply_of <- function(counts, threads, request, choices, outline) {
   settings <- c(engine_settings(outline, choices), locus_settings(counts, choices, NULL))
-  job <- rs_shard_reply(counts, c(settings, list(request = request, threads = threads)))
+  settings <- c(settings, outline["census"], list(request = request, threads = threads))
+  job <- rs_shard_reply(counts, settings)
   await_job(job, "Fitting", NULL)
 }

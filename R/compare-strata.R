@@ -98,6 +98,7 @@ check_comparable <- function(fits, call) {
       model = fit$model, `focal alleles` = fit$focal %||% "most_frequent",
       inbreeding = list(fit$design$inbreeding, as.double(fit$design$f)),
       blocks = fit[["blocks"]],
+      `method, and so in their rare alleles` = isTRUE(fit$loci["collapsed"] > 0),
       populations = if (by_sample) list(sort(rowSums(counts$counts)), sort(c(0, counts$pool_size)))
     )
   })

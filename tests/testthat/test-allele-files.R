@@ -71,3 +71,46 @@ test_that("a file without a variable locus adds nothing", {
   fit <- function(files) fit_fst(allele_files(files), ~ level1 / level2, seed = 1)
   expect_equal(fit(files)$moments, fit(files[1])$moments)
 })
+
+test_that("files of unlike sizes and samples give the interval of all their loci", {
+  skip_if_not_installed("future")
+  skip_on_cran()
+  withr::local_seed(1)
+  folder <- withr::local_tempdir()
+  write_part <- function(name, loci, individuals) {
+    table <- as.data.frame(simulate_groups(1:4, 0.05, loci, individuals = individuals))
+    table$locus <- paste0(name, table$locus)
+    utils::write.csv(table, file.path(folder, paste0(name, ".csv")), row.names = FALSE)
+    table
+  }
+  parts <- Map(write_part, letters[1:7], c(15000, rep(400, 6)), c(3, rep(30, 6)))
+  theta_of <- function(x) {
+    summary(fit_fst(x, ~population, seed = 1)) |> subset(variable == "theta[population]")
+  }
+  whole <- theta_of(do.call(rbind, unname(parts)))
+  files <- theta_of(allele_files(list.files(folder, full.names = TRUE)))
+  expect_equal(files$sd / whole$sd, 1, tolerance = 0.15)
+  expect_lt(abs(files$mean - whole$mean), 0.3 * whole$sd)
+})
+
+test_that("sites of three alleles are treated alike in files and in memory, and when compared", {
+  skip_if_not_installed("future")
+  skip_on_cran()
+  withr::local_seed(1)
+  folder <- withr::local_tempdir()
+  files <- vapply(1:2, function(number) {
+    sites <- lapply(2:3, function(alleles) {
+      table <- as.data.frame(simulate_groups(1:2, 0.05, c(2600, 260)[alleles - 1], alleles, 9))
+      transform(table, locus = paste(number, alleles, locus))
+    })
+    file <- file.path(folder, paste0(number, ".csv"))
+    utils::write.csv(do.call(rbind, sites), file, row.names = FALSE)
+    file
+  }, "")
+  whole <- fit_fst(do.call(rbind, lapply(files, utils::read.csv)), seed = 1)
+  expect_identical(whole$loci[["collapsed"]], 520L)
+  expect_identical(fit_fst(allele_files(files), seed = 1)$loci, whole$loci)
+  sampled <- whole
+  sampled$loci[["collapsed"]] <- 0L
+  expect_refusal(compare_strata(whole, sampled), "differ in their method")
+})

@@ -48,6 +48,15 @@ test_that("a filter before subsetting does not pass for a hierarchy", {
   expect_gte(flat$elpd_diff, -2 * flat$se_diff)
 })
 
+test_that("a locus too unlikely to score is refused, not scored as any other such locus", {
+  skip_on_cran()
+  withr::local_seed(1)
+  counts <- simulate_units(600, 2, rep(3e-4, 2), rep(3e-4, 8), copies = 2000)
+  fit <- fit_fst(counts, ess = 50, seed = 1)
+  fit$counts$counts[, 1:2] <- rep(c(100L, 1900L, 1900L, 100L), each = 4)
+  expect_error(compare_strata(fit, fit), "too unlike the rest", class = "fstbayes_error_limit")
+})
+
 test_that("fits that cannot be compared are refused", {
   withr::local_seed(4)
   counts <- simulate_units(6, 3, rep(0.05, 2), rep(0.05, 4))

@@ -5,7 +5,7 @@ use fstbayes_core::counts::Hierarchy;
 use fstbayes_core::fst::compare::{Candidate, compare};
 use fstbayes_core::fst::fit::{Fit, fit};
 use fstbayes_core::fst::posterior::{Control, Posterior};
-use fstbayes_core::fst::source::{Data, Design, Method, Shard, Source, in_memory};
+use fstbayes_core::fst::source::{Census, Data, Design, Method, Shard, Source, in_memory};
 use fstbayes_core::fst::units::fit_units;
 use fstbayes_core::fst::{Panel, Root, predictive};
 use fstbayes_core::kernels::diagnostics::Diagnostics;
@@ -35,7 +35,11 @@ fn design_from_r(object: &Fields, settings: &Fields) -> Result<Design> {
         (sampling_from_r(object, 0.0)?, settings.optional("inbreeding", Fields::number)?);
     let design =
         Design::new(Hierarchy::from_memberships(&memberships)?, root, &sampling, inbreeding)?;
-    Ok(Design { method, robust: settings.flag("robust")?, ..design })
+    let census = match settings.optional("census", Fields::sizes)?.as_deref() {
+        Some(&[loci, of_two_alleles, of_more]) => Some(Census { loci, of_two_alleles, of_more }),
+        _ => None,
+    };
+    Ok(Design { method, robust: settings.flag("robust")?, census, ..design })
 }
 
 fn focal_from_r(settings: &Fields) -> Result<Vec<Option<usize>>> {
@@ -113,11 +117,10 @@ fn rs_fit_fst(object: Robj, settings: Robj) -> Robj {
             control_from_r(&settings)?,
         );
         if settings.has("relay") {
-            let (relay, shards) =
-                (Relay::from_r(settings.get("relay")?)?, settings.size("shards")?);
+            let relay = Relay::from_r(settings.get("relay")?)?;
             let work = move |monitor: &Monitor| {
                 fit(
-                    &Source { shards, ask: &|request| relay.ask(request, monitor) },
+                    &Source { ask: &|request| relay.ask(request, monitor) },
                     &design,
                     &levels,
                     &control,

@@ -5,7 +5,7 @@ use fstbayes_core::fst::scan::{Association, Panel, associate, find_outliers};
 use fstbayes_core::statistics::blocks::Blocks;
 use fstbayes_core::{Error, Monitor, Result};
 
-use crate::convert::{Fields, matrix_to_r};
+use crate::convert::{Fields, matrix_to_r, positions_to_r};
 use crate::counts::{counts_from_r, hierarchy_from_r, sampling_from_r};
 use crate::job::{guard, spawn};
 use crate::linkage::linkage_from_r;
@@ -28,10 +28,6 @@ fn panel_from_r(object: &Robj, settings: &Fields) -> Result<impl FnOnce() -> Pan
         sampling,
         thetas,
     })
-}
-
-fn positions(indices: Vec<usize>) -> Robj {
-    indices.into_iter().map(|index| index as i32 + 1).collect_robj()
 }
 
 /// The rows of a result: all the loci, once or more, of which the core gives the `variable` ones.
@@ -83,8 +79,8 @@ fn rs_find_outliers(object: Robj, settings: Robj) -> Robj {
                 high = rows.flags(Rbool::na(), found.high),
                 q_value = rows.numbers(Some(1.0), found.q_value),
                 artefact = rows.flags(false.into(), found.artefact),
-                candidates = positions(candidates),
-                populations = List::from_values(populations.into_iter().map(positions)),
+                candidates = positions_to_r(candidates),
+                populations = List::from_values(populations.into_iter().map(positions_to_r)),
                 theta = found.estimates.neutral,
                 covariance = matrix_to_r(found.covariance.view())
             )

@@ -50,7 +50,7 @@ pub fn compare(candidates: Vec<Candidate>, seed: u64, monitor: &Monitor) -> Resu
         .iter()
         .map(|shard| move |request| Ok(vec![shard.reply(&request, monitor)?]))
         .collect();
-    let sources: Vec<_> = askers.iter().map(|ask| Source { shards: 1, ask }).collect();
+    let sources: Vec<_> = askers.iter().map(|ask| Source { ask }).collect();
     let mut problems = Vec::new();
     for (source, (design, levels, parameters, _)) in sources.iter().zip(&fits) {
         let mut problem = Problem::new(source, design, levels, LEAST_PILOT, monitor)?;
@@ -101,6 +101,11 @@ pub fn compare(candidates: Vec<Candidate>, seed: u64, monitor: &Monitor) -> Resu
                 resolution,
                 &scale,
             )?;
+            if exact.underflows() > 0.0 {
+                return Err(Error::limit("Some loci are too unlike the rest to be scored.")
+                    .at("Under one of the hierarchies, their probability is too small to compute.")
+                    .hint("Leave out the outliers that `locus_fst()` finds, and compare again."));
+            }
             (logs, scores) = (exact.logs().to_owned(), exact.scores().to_owned());
         }
         let tiles = Tiles::new(&overview.others, model, monitor)?;

@@ -143,10 +143,14 @@ impl Panel {
     }
 }
 
-/// About `wanted` of the loci, spread evenly but in step with no pattern of theirs.
+/// About `wanted` of the loci.
 pub fn spread_out(loci: &[usize], wanted: usize) -> Vec<usize> {
+    take_share(loci, wanted as f64 / loci.len() as f64)
+}
+
+/// A share of the loci, spread evenly but in step with no pattern of theirs.
+pub fn take_share(loci: &[usize], share: f64) -> Vec<usize> {
     const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
-    let share = wanted as f64 / loci.len() as f64;
     (0..loci.len())
         .filter(|&at| (at as f64 * GOLDEN_RATIO).fract() < share)
         .map(|at| loci[at])

@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, arr2, aview1, concatenate};
 
 use rayon::prelude::*;
 
-use super::panel::spread_out;
+use super::panel::take_share;
 use super::quadrature::{DistinctSamples, Evaluation, Likelihood, Resolution};
 use super::sampler::{FrequencySums, sample_frequency_sums};
 use super::scale::Scale;
@@ -45,6 +45,23 @@ pub struct Design {
     pub method: Method,
     /// Whether the θs' intervals allow for the spread over blocks.
     pub robust: bool,
+    /// Of all the shards, where there are several.
+    pub census: Option<Census>,
+}
+
+/// The numbers of loci, by which every shard treats its own as the others do.
+#[derive(Clone, Copy, Debug)]
+pub struct Census {
+    pub loci: usize,
+    pub of_two_alleles: usize,
+    pub of_more: usize,
+}
+
+impl Census {
+    fn of(panel: &Panel) -> Self {
+        let count = |wanted: fn(usize) -> bool| panel.loci_with(wanted).len();
+        Self { loci: panel.loci(), of_two_alleles: count(|n| n == 2), of_more: count(|n| n > 2) }
+    }
 }
 
 impl Design {
@@ -75,7 +92,8 @@ impl Design {
             pool_size,
             untied: false,
         };
-        Ok(Self { hierarchy, tiers, model, method: Method::Auto, robust: root == Root::Free })
+        let robust = root == Root::Free;
+        Ok(Self { hierarchy, tiers, model, method: Method::Auto, robust, census: None })
     }
 }
 
@@ -95,6 +113,8 @@ pub struct Shard<'a> {
     whole: Panel,
     /// Where the model sees the loci otherwise than the F-statistics do.
     reduced: Option<Panel>,
+    /// Those that the model sees with two alleles, in all the shards.
+    all_two_allele_loci: usize,
 }
 
 impl<'a> Shard<'a> {
@@ -109,22 +129,23 @@ impl<'a> Shard<'a> {
             ));
         }
         let whole = Panel::new(counts, sampling.dominant.clone(), blocks.of_locus.clone());
-        let sites = whole.loci_with(|alleles| alleles > 2).len();
-        let mut reduced = if design.model.root != Root::Free {
-            Some(whole.collapse(|locus| focal[locus]))
+        let Census { loci, of_two_alleles, of_more } =
+            design.census.unwrap_or_else(|| Census::of(&whole));
+        let (mut reduced, all_two_allele_loci) = if design.model.root != Root::Free {
+            (Some(whole.collapse(|locus| focal[locus])), loci)
         } else if design.method != Method::Mcmc
-            && sites > MOST_SAMPLED_SITES
-            && 10 * sites <= whole.loci()
+            && of_more > MOST_SAMPLED_SITES
+            && 10 * of_more <= loci
         {
             let variable = whole.select(&whole.loci_with(|alleles| alleles > 1));
-            Some(variable.collapse(|locus| variable.commonest(locus)))
+            (Some(variable.collapse(|locus| variable.commonest(locus))), of_two_alleles + of_more)
         } else {
-            None
+            (None, of_two_alleles)
         };
         if design.model.inbreeding == Some(0.0) && whole.counts.genotypes.is_some() {
             reduced.get_or_insert_with(|| whole.clone()).counts.genotypes = None;
         }
-        Ok(Self { design, sampling, blocks, whole, reduced })
+        Ok(Self { design, sampling, blocks, whole, reduced, all_two_allele_loci })
     }
 
     pub fn panel(&self) -> &Panel {
@@ -205,7 +226,9 @@ impl<'a> Shard<'a> {
             (1..=self.design.model.population_tier()).map(|tier| f64::from(self.compares(tier))),
         );
         let mut message = vec![row(&tallies), components.sums, row(&components.sizes.to_vec())];
-        let pilot = spread_out(&two_allele, least_pilot.max(two_allele.len() / PILOT_RATIO));
+        // Every shard gives the same share, so that the pilot is an even sample of them all.
+        let all = self.all_two_allele_loci;
+        let pilot = take_share(&two_allele, least_pilot.max(all / PILOT_RATIO) as f64 / all as f64);
         let travelling = panel.select(&[pilot, others].concat());
         let facts = |(locus, fact): (usize, usize)| {
             [travelling.alleles(locus), travelling.dominant[locus].into(), travelling.blocks[locus]]
@@ -246,14 +269,13 @@ pub struct Overview {
 
 /// Every shard of the data.
 pub struct Source<'a> {
-    pub shards: usize,
     pub ask: &'a (dyn Fn(Message) -> Result<Vec<Message>> + Sync),
 }
 
 impl Source<'_> {
-    /// The pilot has at least `least_pilot` loci, or all of them.
+    /// The pilot has about `least_pilot` loci or more, or all of them.
     pub fn overview(&self, least_pilot: usize) -> Result<Overview> {
-        let parts = (self.ask)(vec![arr2(&[[least_pilot.div_ceil(self.shards) as f64]])])?;
+        let parts = (self.ask)(vec![arr2(&[[least_pilot as f64]])])?;
         let by_shard = stack(&parts, 0);
         let tallies = by_shard.sum_axis(Axis(0));
         let sizes = by_shard.column(0).dot(&stack(&parts, 2)) / tallies[0];
@@ -311,5 +333,5 @@ pub fn in_memory<T>(
     monitor: &Monitor,
     work: impl FnOnce(&Source) -> Result<T>,
 ) -> Result<T> {
-    work(&Source { shards: 1, ask: &|request| Ok(vec![shard.reply(&request, monitor)?]) })
+    work(&Source { ask: &|request| Ok(vec![shard.reply(&request, monitor)?]) })
 }
