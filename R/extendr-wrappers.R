@@ -44,6 +44,8 @@ rs_predictive_check <- function(object, settings) .Call(wrap__rs_predictive_chec
 
 rs_places_in_names <- function(names) .Call(wrap__rs_places_in_names, names)
 
+rs_polyploids <- function(object, settings) .Call(wrap__rs_polyploids, object, settings)
+
 rs_partition_fit <- function(counts, settings) .Call(wrap__rs_partition_fit, counts, settings)
 
 rs_partition_gst <- function(counts, settings) .Call(wrap__rs_partition_gst, counts, settings)

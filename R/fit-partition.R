@@ -109,12 +109,13 @@ fit_partition <- function(x, strata = NULL, model = c("drift", "baps", "genotype
   check_population_limit(nrow(counts$strata), method, call)
   # Each chain holds up to 36 bytes for each cell of the co-assignment matrix.
   check_number(chains, 2, min(64, max(8, 3.2e7 %/% nrow(counts$strata)^2)), whole = TRUE)
+  copies <- polyploid_settings(counts, threads, call)
   if (!is.null(focal)) counts <- focal_counts(counts, focal)
   check_partition_model(counts, model, prior, inbreeding, blocks, call)
   settings <- list(
     model = model, method = method, partition_prior = partition_prior,
     shrunk = model != "baps", prior = allele_prior(prior, counts, call), inbreeding = inbreeding,
-    polyploid = if (isTRUE(counts$ploidy > 2)) counts$ploidy,
+    polyploid = copies$polyploid, heterozygotes = copies$heterozygotes,
     dominant = as.integer(counts$loci[["dominant"]]),
     linkage = if (model == "drift") linkage_of(counts, blocks, call),
     moves = moves, chains = chains, ess = ess, max_draws = max_draws,
@@ -129,6 +130,14 @@ fit_partition <- function(x, strata = NULL, model = c("drift", "baps", "genotype
   }
   if (isFALSE(results$converged)) warn_unconverged_partitions(results)
   new_partition_fit(counts, settings, found, results)
+}
+
+polyploid_settings <- function(counts, threads, call) {
+  if (has_polyploids(counts)) {
+    await_survey(rs_polyploids, counts, list(threads = threads), "Partitions", call)
+  } else if (isTRUE(counts$ploidy > 2)) {
+    list(polyploid = counts$ploidy)
+  }
 }
 
 # `settings` keeps what Rust needs to work out the results that wait until they are asked for.

@@ -5,13 +5,17 @@
 # A stated `inbreeding` takes the place of the genotypes.
 await_survey <- function(start, counts, settings, label, call, individuals = FALSE,
                          inbreeding = NULL) {
-  polyploid <- is.null(inbreeding) && max(counts$calls$copies, 0L) > 2
+  polyploid <- is.null(inbreeding) && has_polyploids(counts)
   shared <- list(
     hierarchy = hierarchy_of(counts), inbreeding = inbreeding %||% 0, polyploid = polyploid
   )
   unused <- c(if (!individuals && !polyploid) "calls", if (!is.null(inbreeding)) "genotypes")
   data <- unclass(counts)
   await_job(start(data[setdiff(names(data), unused)], c(settings, shared)), label, call)
+}
+
+has_polyploids <- function(counts) {
+  max(counts$calls$copies, 0L) > 2
 }
 
 check_level <- function(level, counts, call) {

@@ -42,3 +42,20 @@ test_that("markers of one kind, which sort together by name, do not pass for lin
   sd_of <- function(data) summary_row(fit_fst(data, ess = 1000, seed = 1), "theta_II_star")$sd
   expect_equal(sd_of(data) / sd_of(mixed), 1, tolerance = 0.2)
 })
+
+test_that("a lone population's loci are taken for linked only if they are", {
+  withr::local_seed(1)
+  sample_of <- function(run) {
+    frequencies <- rep(stats::runif(4000 / run), each = run)
+    counts <- sample_linked(list(cbind(frequencies, 1 - frequencies)), 20, run)
+    counts$loci$chromosome <- 1
+    counts
+  }
+  width_of <- function(diversity) diversity$he_upper - diversity$he_lower
+  diversity_of <- function(counts) as.data.frame(population_diversity(counts))
+  free <- sample_of(1)
+  unplaced <- replace(free, "loci", list(free$loci[c("locus", "alleles")]))
+  expect_equal(width_of(diversity_of(free)) / width_of(diversity_of(unplaced)), 1, tolerance = 0.15)
+  linked <- do.call(rbind, lapply(1:40, function(run) diversity_of(sample_of(20))))
+  expect_equal(stats::median(width_of(linked)) / (3.92 * stats::sd(linked$he)), 1, tolerance = 0.3)
+})

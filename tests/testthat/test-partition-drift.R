@@ -109,3 +109,21 @@ test_that("printed results name the groups and the difference that could be miss
   stopped$shortfall <- "R-hat of the log weight is 1.020."
   expect_snapshot(stopped, transform = function(lines) gsub("[0-9][0-9.,]*", "#", lines))
 })
+
+test_that("inbred polyploids of one population are not split, even beside a diploid", {
+  withr::local_seed(1)
+  call_at <- function(frequency, ploidy) {
+    copies <- matrix(+(stats::runif(80 * 4) < frequency), 80)
+    copies[] <- ifelse(stats::runif(80) < 0.3 & col(copies), copies[, 1], copies)
+    rowSums(copies * (col(copies) <= ploidy))
+  }
+  for (ploidy in list(rep(4, 80), c(2, rep(4, 79)))) {
+    dosages <- vapply(stats::runif(400, 0.1, 0.9), call_at, numeric(80), ploidy)
+    colnames(dosages) <- paste0("L", 1:400)
+    counts <- allele_counts(data.frame(pop = rep(1:4, 20), ploidy, dosages))
+    fit <- fit_partition(counts, seed = 1)
+    expect_equal(fit$inbreeding, 0.3, tolerance = 0.05)
+    expect_true(is_partition(fit, rep(1, 4)))
+    expect_true(is_partition(fit_partition(counts, inbreeding = 0.3, seed = 1), rep(1, 4)))
+  }
+})

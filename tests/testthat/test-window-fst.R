@@ -44,3 +44,17 @@ test_that("windows print and plot, and need positions", {
   expect_refusal(window_fst(placed_study(), 100, populations = c("p1", "p9")), "p9")
   expect_refusal(window_fst(placed_study()), "length of a window")
 })
+
+test_that("windows and the AMOVA scale dominant markers as weir_cockerham() does", {
+  withr::local_seed(1)
+  absent <- drifted_frequencies(ancestral_frequencies(300, 2, 3), 0.3, 4)
+  bands <- sapply(1:300, function(locus) {
+    stats::runif(80) > rep(vapply(absent, `[`, 0, locus), each = 20)^2
+  })
+  colnames(bands) <- paste0("chr1:", 1:300)
+  counts <- allele_counts(data.frame(pop = rep(1:4, each = 20), +bands, check.names = FALSE),
+                          dominant = TRUE)
+  expected <- weir_cockerham(counts, inbreeding = 0)$estimate[1]
+  expect_equal(window_fst(counts, 1000, inbreeding = 0)$estimate, expected)
+  expect_equal(test_differentiation(counts, permutations = 9, seed = 1)$phi[1], expected)
+})

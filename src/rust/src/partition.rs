@@ -3,14 +3,17 @@
 use extendr_api::prelude::*;
 use fstbayes_core::partition::{
     self, Convergence, Design, DriftRecord, Fit, GroupFrequencies, Labels, Method, Model, Moves,
-    Outcome, Partition, PartitionPrior, Posterior, SampledCounts, Settings, Stopping,
+    Outcome, Partition, PartitionPrior, Polyploids, Posterior, SampledCounts, Settings, Stopping,
 };
+use fstbayes_core::statistics::genotypes::Individuals;
+use fstbayes_core::statistics::survey::Survey;
 use fstbayes_core::{Error, Monitor, Result};
 
 use crate::convert::{Fields, matrix_to_r};
 use crate::counts::counts_from_r;
 use crate::job::{guard, spawn};
 use crate::linkage::linkage_from_r;
+use crate::statistics::survey::spawn_survey;
 
 const MODELS: [(&str, Model); 3] =
     [("drift", Model::Drift), ("baps", Model::Baps), ("genotype", Model::Genotype)];
@@ -57,11 +60,15 @@ fn spawn_with_samples<T: Send + 'static>(
 ) -> Result<Robj> {
     let object = Fields::new(counts)?;
     let counts = counts_from_r(&object)?;
+    // One ploidy stands for every population's.
+    let for_each =
+        |ploidies: Vec<f64>| ploidies.into_iter().cycle().take(counts.populations()).collect();
     let design = Design {
         dominant: settings.sizes("dominant")?.iter().map(|&flag| flag > 0).collect(),
         pool_size: object.optional("pool_size", Fields::numbers)?,
         inbreeding: settings.optional("inbreeding", Fields::number)?,
-        polyploid: settings.optional("polyploid", Fields::number)?,
+        polyploid: settings.optional("polyploid", Fields::numbers)?.map(for_each),
+        heterozygotes: settings.optional("heterozygotes", Fields::matrix)?,
     };
     spawn(settings, move |monitor| work(&SampledCounts::new(counts, design)?, monitor), finish)
 }
@@ -203,8 +210,22 @@ fn rs_partition_locus_support(counts: Robj, settings: Robj) -> Robj {
     })
 }
 
+// The settings of a partition that come from the genotypes of polyploids.
+#[extendr]
+fn rs_polyploids(object: Robj, settings: Robj) -> Robj {
+    let plan = |_: &Fields| {
+        Ok(|survey: &Survey, _: Option<&Individuals>, monitor: &Monitor| {
+            Polyploids::new(survey, monitor)
+        })
+    };
+    spawn_survey(&object, &settings, plan, |found: Polyploids| {
+        list!(polyploid = found.ploidies, heterozygotes = matrix_to_r(found.heterozygotes.view()))
+    })
+}
+
 extendr_module! {
     mod partition;
+    fn rs_polyploids;
     fn rs_partition_fit;
     fn rs_partition_gst;
     fn rs_partition_divergence;

@@ -58,7 +58,7 @@ impl Stopping {
     }
 
     /// `draws` hold one chain after another. A variable or a tail that has a single value in chains
-    /// that started apart has no diagnostics, and needs none.
+    /// whose searches started apart has no diagnostics, and needs none.
     pub(super) fn shortfalls(
         self,
         draws: &[Partition],

@@ -13,7 +13,7 @@ use crate::{Monitor, Result};
 /// Averaging over pairs makes up for few blocks, and long ones miss less of the linkage.
 const MOST_BLOCKS: usize = 40;
 /// The share of the effect that is added for linkage across the ends of blocks, whose neighbours
-/// may keep a correlation of up to 0.1.
+/// may keep some correlation.
 const PAST_BLOCKS: f64 = 0.15;
 /// The pairs on which the effect is measured: so many for each population, and so many in all.
 const NEIGHBOURS: usize = 4;

@@ -18,8 +18,10 @@ pub struct Design {
     pub pool_size: Option<Vec<f64>>,
     /// The inbreeding coefficient, where the user states it.
     pub inbreeding: Option<f64>,
-    /// The ploidy, where it is above two.
-    pub polyploid: Option<f64>,
+    /// Each population's ploidy, where some individuals' is above two.
+    pub polyploid: Option<Vec<f64>>,
+    /// As in [`super::Polyploids`], where their genotypes are known.
+    pub heterozygotes: Option<Array2<f64>>,
 }
 
 pub struct SampledCounts {
@@ -53,7 +55,11 @@ impl SampledCounts {
         });
         if !genotypes_fit
             || !(design.dominant.is_empty() || design.dominant.len() == loci)
-            || design.pool_size.as_ref().is_some_and(|sizes| sizes.len() != populations)
+            || [&design.pool_size, &design.polyploid]
+                .into_iter()
+                .flatten()
+                .any(|own| own.len() != populations)
+            || design.heterozygotes.as_ref().is_some_and(|sums| sums.dim() != (populations, 2))
         {
             return Err(Error::input("The counts do not match their description."));
         }
@@ -67,8 +73,12 @@ impl SampledCounts {
             overall_inbreeding: stated,
             design,
         };
-        if samples.design.inbreeding.is_none() && samples.counts.genotypes.is_some() {
-            samples.estimate_inbreeding();
+        if samples.design.inbreeding.is_none() {
+            if let Some(sums) =
+                samples.design.heterozygotes.take().or_else(|| samples.heterozygotes())
+            {
+                samples.estimate_inbreeding(&sums);
+            }
         }
         Ok(samples)
     }
@@ -93,10 +103,11 @@ impl SampledCounts {
             unpaired: genotypes.unpaired.as_ref().map(|table| columns(table.view()).into()),
             heterozygotes: Vec::new(),
         });
-        let pool_size = self.design.pool_size.as_deref().map(entries);
+        let [pool_size, polyploid] =
+            [&self.design.pool_size, &self.design.polyploid].map(|own| own.as_deref().map(entries));
         Ok(Self {
             counts,
-            design: Design { pool_size, ..self.design.clone() },
+            design: Design { pool_size, polyploid, ..self.design.clone() },
             inbreeding: entries(&self.inbreeding),
             overall_inbreeding: self.overall_inbreeding,
         })
@@ -171,13 +182,13 @@ impl SampledCounts {
         let worth_of = |(population, size): (usize, f64)| {
             let size = size.max(1.0);
             // The other copies in a copy's individual, on average.
-            let companions = match (self.design.polyploid, &unpaired) {
-                (Some(ploidy), _) => ploidy - 1.0,
+            let companions = match (&self.design.polyploid, &unpaired) {
+                (Some(ploidies), _) => ploidies[population] - 1.0,
                 (None, Some(unpaired)) => 1.0 - unpaired[population] / size,
                 (None, None) => 1.0,
             };
             let inbreeding = if with_inbreeding { self.inbreeding[population] } else { 0.0 };
-            let inflation = 1.0 + inbreeding * companions;
+            let inflation = (1.0 + inbreeding * companions).max(0.5);
             match &self.design.pool_size {
                 Some(pools) => 1.0 / (1.0 + (size - 1.0) * inflation / pools[population]),
                 None => 1.0 / inflation,
@@ -186,8 +197,9 @@ impl SampledCounts {
         self.sizes(locus).into_iter().enumerate().map(worth_of).collect()
     }
 
-    /// One minus observed over expected heterozygotes, each summed over loci.
-    fn estimate_inbreeding(&mut self) {
+    /// Populations × 2: the observed and the expected diploid heterozygotes, summed over loci.
+    fn heterozygotes(&self) -> Option<Array2<f64>> {
+        self.counts.genotypes.as_ref()?;
         let loci: Vec<_> = (0..self.counts.loci()).collect();
         let tally = |loci: &[usize]| {
             let mut sums = Array2::zeros((self.populations(), 2));
@@ -195,7 +207,11 @@ impl SampledCounts {
             sums
         };
         let parts: Vec<_> = loci.par_chunks(4096).map(tally).collect();
-        let Some(sums) = parts.into_iter().reduce(|total, part| total + part) else { return };
+        parts.into_iter().reduce(|total, part| total + part)
+    }
+
+    /// One minus observed over expected heterozygotes.
+    fn estimate_inbreeding(&mut self, sums: &Array2<f64>) {
         let (observed, expected) = (sums.column(0).sum(), sums.column(1).sum());
         if expected <= 0.0 {
             return;

@@ -30,7 +30,7 @@ const AFFORDABLE_WEIGHING: f64 = 500.0;
 /// The share of the work that goes to sweeps that offer every population to every group.
 const FAR_SWEEPS: f64 = 0.1;
 
-/// The clusters that a sweep tries to divide or to unite.
+/// The clusters that a sweep tries to divide or to unite, and the swaps of clusters that it tries.
 const CLUSTER_MOVES: usize = 4;
 
 /// How often a chain was in each kind of state.
@@ -132,7 +132,7 @@ impl Schedule {
         for cluster in self.clusters.sample(walker.rng, CLUSTER_MOVES) {
             walker.divide_or_unite(cluster)?;
         }
-        if let Some(swap) = self.cluster_swaps.choose(walker.rng) {
+        for swap in self.cluster_swaps.sample(walker.rng, CLUSTER_MOVES) {
             walker.swap_in_mixture(swap, mixture, place);
         }
         walker.draw_target(mixture, place);

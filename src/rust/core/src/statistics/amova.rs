@@ -25,7 +25,7 @@ pub fn amova(survey: &Survey, monitor: &Monitor) -> Result<Amova> {
     let memberships: Vec<_> =
         [root].into_iter().chain((0..depth).map(|at| hierarchy.membership(at))).collect();
     let (mut anova, mut reader) =
-        (Anova::new(counts, hierarchy, &survey.sampling), survey.reader());
+        (Anova::new(counts, hierarchy, &survey.sampling).calibrated(), survey.reader());
     let [mut sizes, mut carriers] = [0; 2].map(|_| vec![0.0; counts.populations()]);
     for locus in 0..counts.loci() {
         anova.add_locus(locus, &mut table.components);

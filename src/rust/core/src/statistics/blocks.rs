@@ -161,7 +161,8 @@ impl<'a> Genome<'a> {
 }
 
 /// Windows × entries: for each population, how far its squared deviation from the mean frequency,
-/// and its deviation in heterozygosity, exceed what the window's diversity predicts.
+/// and its deviation in heterozygosity, exceed what the window's diversity predicts. A lone
+/// population deviates from a half, so that its profile is the skew of the window's spectrum.
 fn profiles(counts: &AlleleCounts, of_locus: &[usize], windows: usize) -> Array2<f64> {
     let (populations, width) =
         (counts.populations(), counts.populations().min(PROFILED_POPULATIONS));
@@ -188,9 +189,10 @@ fn profiles(counts: &AlleleCounts, of_locus: &[usize], windows: usize) -> Array2
                     for row in table.chunks(populations).skip(usize::from(alleles.len() == 2)) {
                         let mean = row.iter().sum::<u32>() as f32 / total;
                         diversity += f64::from(mean * (1.0 - mean));
+                        let centre = if populations > 1 { mean } else { 0.5 };
                         let sums = squares.iter_mut().zip(&mut products);
                         for ((square, product), (&n, size)) in sums.zip(row.iter().zip(&scales)) {
-                            let deviation = (n as i32 as f32 - mean * size) / size.max(1.0);
+                            let deviation = (n as i32 as f32 - centre * size) / size.max(1.0);
                             *square += deviation * deviation;
                             *product += deviation * (mean - 0.5);
                         }

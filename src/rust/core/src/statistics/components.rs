@@ -46,10 +46,6 @@ impl VarianceComponents {
         self.among.iter().zip(&self.total).map(ratio).collect()
     }
 
-    pub fn is_informative(&self) -> bool {
-        self.total.iter().any(|&total| total != 0.0)
-    }
-
     fn record(&mut self, statistic: usize, among: f64, within: f64) {
         self.among[statistic] += among;
         self.total[statistic] += among + within;

@@ -79,6 +79,18 @@ impl Units {
         self.frequency.chunks_exact(self.count())
     }
 
+    /// H_B of the locus whose units begin at `first`, averaged over the pairs that have an H_W.
+    #[inline(always)]
+    pub fn between(&self, first: usize) -> Option<f64> {
+        let used = &self.known[first..first + self.per_locus];
+        let total = |values: &[f64]| {
+            values[first..].iter().zip(used).map(|(x, used)| x * used).sum::<f64>()
+        };
+        let known: f64 = used.iter().sum();
+        let alike = self.alleles().map(|shares| total(shares).powi(2)).sum::<f64>();
+        (known > 1.0).then(|| 1.0 - (alike - known + total(&self.gross)) / (known * (known - 1.0)))
+    }
+
     /// Completes a locus whose `frequency`, `copies`, `same_part` and `inside` are set.
     #[inline(always)]
     fn find_heterozygosities(&mut self) {
@@ -200,7 +212,7 @@ impl Survey {
         self.sampling.dominant.get(locus) == Some(&true)
     }
 
-    pub fn has_genotypes(&self) -> bool {
+    fn has_genotypes(&self) -> bool {
         self.counts.genotypes.is_some() || self.copy_pairs.is_some()
     }
 

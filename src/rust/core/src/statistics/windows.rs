@@ -29,14 +29,8 @@ pub struct Window {
 
 /// H_B − H_W and H_B, averaged over all pairs of the units that have an H_W.
 fn hudson_terms(units: &Units) -> [f64; 2] {
-    let known = |values: &[f64]| values.iter().zip(&units.known).map(|(a, b)| a * b).sum::<f64>();
-    let count = known(&units.known);
-    if count < 2.0 {
-        return [0.0; 2];
-    }
-    let alike = units.alleles().map(|shares| known(shares).powi(2)).sum::<f64>();
-    let between = 1.0 - (alike - count + known(&units.gross)) / (count * (count - 1.0));
-    let within = known(&units.within) / count;
+    let Some(between) = units.between(0) else { return [0.0; 2] };
+    let within = units.within.iter().sum::<f64>() / units.known.iter().sum::<f64>();
     [between - within, between - within + units.dominance * within]
 }
 
@@ -50,9 +44,9 @@ pub fn window_estimates(
 ) -> Result<(Vec<Window>, f64)> {
     let placed: Vec<_> = (0..places.len()).filter_map(|at| Some((at, places[at]?))).collect();
     monitor.begin(placed.len() as u64);
+    let anova = Anova::new(&survey.counts, &survey.hierarchy, &survey.sampling).calibrated();
     let terms_of = |loci: &[(usize, Place)]| {
-        let mut reader = survey.reader();
-        let mut anova = Anova::new(&survey.counts, &survey.hierarchy, &survey.sampling);
+        let (mut reader, mut anova) = (survey.reader(), anova.clone());
         let terms = |&(locus, place): &(usize, Place)| {
             if settings.hudson {
                 return (place, hudson_terms(reader.comparable(locus, 0)));

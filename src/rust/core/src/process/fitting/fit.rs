@@ -179,7 +179,8 @@ impl<'a> Search<'a> {
         Ok((local, derivatives))
     }
 
-    /// Whether the steps became shorter than `tolerance`.
+    /// Steps until one is shorter than `tolerance`, or none helps. Returns whether the mode is then
+    /// within a posterior standard deviation.
     fn run(&mut self, tolerance: f64, learns: bool) -> Result<bool> {
         for _ in 0..MOST_STEPS {
             let local = self.linearise()?.0;

@@ -31,13 +31,7 @@ pub struct Observed {
 /// The level of the locus whose units begin at `first`, if two populations inform it.
 #[inline(always)]
 fn level(units: &Units, first: usize) -> Option<f64> {
-    let used = &units.known[first..first + units.per_locus];
-    let total =
-        |values: &[f64]| values[first..].iter().zip(used).map(|(x, used)| x * used).sum::<f64>();
-    let known: f64 = used.iter().sum();
-    let alike = units.alleles().map(|shares| total(shares).powi(2)).sum::<f64>();
-    let level = 1.0 - (alike - known + total(&units.gross)) / (known * (known - 1.0));
-    (known > 1.0).then_some(if level > 1e-12 { level } else { 0.0 })
+    units.between(first).map(|level| if level > 1e-12 { level } else { 0.0 })
 }
 
 /// H_B − H_W of two populations, and the level.
