@@ -31,7 +31,8 @@
 #' Gelman A, Meng X-L, Stern H (1996) Posterior predictive assessment of model fitness via realized
 #' discrepancies. *Statistica Sinica* 6: 733-807.
 #' @examples
-#' check <- pp_check(gtrunchier, ~ locality / patch, ess = 100, seed = 1)
+#' fit <- fit_fst(gtrunchier, ~ locality / patch, ess = 100, seed = 1)
+#' check <- pp_check(fit, seed = 1)
 #' check
 #' plot(check)
 #' @export

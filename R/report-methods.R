@@ -173,7 +173,7 @@ outliers_methods <- function(fdr, called) {
   paste0(
     "Outlier loci were sought with a mixture model that learns the neutral covariance among ",
     "populations, at a false discovery rate of ", 100 * fdr, "%.",
-    if (called) " They were kept in all other analyses."
+    if (called) " They were kept in the other analyses, unless stated."
   )
 }
 
@@ -185,12 +185,13 @@ distance_methods <- function(line) {
   )
 }
 
-migration_methods <- function(flows) {
+migration_methods <- function(flows, outliers) {
   mutation <- c(infinite_sites = "infinite-sites", stepwise = "stepwise",
                 infinite_alleles = "infinite-alleles")[[flows$mutation]]
   paste0(
     "Migration was fitted between the neighbours in the graph of Gabriel and Sokal (1969), from ",
-    "the equilibrium moments of Song et al. (2006) under ", mutation, " mutation.",
+    "the equilibrium moments of Song et al. (2006) under ", mutation, " mutation",
+    if (outliers) paste(", without the", with_noun(outliers, "outlier")), ".",
     if (is_misfit(flows)) " The data depart from that equilibrium, so the rates are descriptive."
   )
 }

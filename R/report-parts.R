@@ -1,5 +1,5 @@
 # The parts of a report. Each `make(study)` gives its `items` for the page and its sentences for the
-# `methods`.
+# `methods`. The `outliers` that one finds are in the study of the later ones.
 
 counts_of_study <- function(study) {
   check_in_memory(study$fit, study$call)
@@ -198,7 +198,8 @@ report_outliers <- function(study) {
       table_item(table[order(table$q_value, -table$probability), ], "loci",
                  "Loci, the likeliest outliers first.", headings, min(max(length(called), 5), 30))
     ),
-    methods = outliers_methods(fdr, length(called))
+    methods = outliers_methods(fdr, length(called)),
+    outliers = table$locus[table$q_value < fdr]
   )
 }
 
@@ -229,8 +230,10 @@ report_distance <- function(study) {
 
 report_migration <- function(study) {
   check_has_coordinates(study)
+  counts <- counts_of_study(study)
+  if (length(study$outliers)) counts <- counts[, !counts$loci$locus %in% study$outliers]
   flows <- fit_migration(
-    counts_of_study(study), coordinates = study$coordinates, blocks = study$blocks,
+    counts, coordinates = study$coordinates, blocks = study$blocks,
     inbreeding = stated_inbreeding(study$fit), seed = study$seed, threads = study$threads
   )
   table <- summary(flows)
@@ -245,7 +248,7 @@ report_migration <- function(study) {
       ), headings, 16),
       figure_item(plot(flows, "check"), "Observed F_ST against that of the fitted migration.")
     ),
-    methods = migration_methods(flows)
+    methods = migration_methods(flows, length(study$outliers))
   )
 }
 

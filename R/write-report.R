@@ -13,8 +13,9 @@
 #' There, text is quoted, and gets an apostrophe in front if it begins as a spreadsheet's formula
 #' does.
 #'
-#' Every part keeps the fit's strata, and its `inbreeding` and `blocks` where it can take them. For
-#' other settings, call the part's own function.
+#' Every part keeps the fit's strata, and its `inbreeding` and `blocks` where it can take them.
+#' Migration is fitted without the loci that the part `"outliers"` finds. For other settings, call
+#' the part's own function.
 #'
 #' @param fit A result of [fit_fst()].
 #' @param file The path to write. A file there is replaced.
@@ -56,7 +57,11 @@ write_report <- function(fit, file, title = "Population structure", coordinates 
     population_places(counts_of_study(study), coordinates, TRUE, call)
   }
   rlang::local_options(OutDec = ".", width = 100, cli.condition_width = Inf)
-  made <- lapply(report_parts[names(report_parts) %in% c(always, chosen)], run_part, study)
+  made <- list()
+  for (name in intersect(names(report_parts), c(always, chosen))) {
+    study$outliers <- made$outliers$outliers
+    made[[name]] <- run_part(report_parts[[name]], study)
+  }
   methods <- c(unlist(lapply(made, `[[`, "methods")), software_methods(study$seed))
   made$methods <- list(title = "Methods", items = list(
     text_item(methods), list_item(cited_sources(methods))

@@ -63,7 +63,8 @@ bayesplot has a function of this name. Whichever masks the other, it takes a res
 \code{\link[=fit_fst]{fit_fst()}} or \code{\link[=allele_counts]{allele_counts()}}, and also whatever bayesplot's takes.
 }
 \examples{
-check <- pp_check(gtrunchier, ~ locality / patch, ess = 100, seed = 1)
+fit <- fit_fst(gtrunchier, ~ locality / patch, ess = 100, seed = 1)
+check <- pp_check(fit, seed = 1)
 check
 plot(check)
 }

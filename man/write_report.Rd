@@ -51,8 +51,9 @@ Each table can be saved from the page as a CSV file, with all its columns and up
 There, text is quoted, and gets an apostrophe in front if it begins as a spreadsheet's formula
 does.
 
-Every part keeps the fit's strata, and its \code{inbreeding} and \code{blocks} where it can take them. For
-other settings, call the part's own function.
+Every part keeps the fit's strata, and its \code{inbreeding} and \code{blocks} where it can take them.
+Migration is fitted without the loci that the part \code{"outliers"} finds. For other settings, call
+the part's own function.
 }
 \examples{
 \dontshow{if (rlang::is_installed(c("htmltools", "knitr"))) withAutoprint(\{ # examplesIf}

@@ -34,6 +34,10 @@ test_that("a report has every part that applies, and its methods say what was ru
   )) {
     expect_match(page, words, fixed = TRUE)
   }
+  outliers <- with(table_in(page, "loci"), locus[q_value < 0.1])
+  expect_match(page, sprintf("without the %d outliers", length(outliers)))
+  neutral <- fit_migration(counts[, !counts$loci$locus %in% outliers], seed = 8)
+  expect_equal(max(table_in(page, "migration")$barrier), max(neutral$barriers))
   pairs <- table_in(page, "pairs")
   expect_equal(pairs$estimate, sort(pairwise_fst(fit)$estimate, decreasing = TRUE))
 })
