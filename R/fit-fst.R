@@ -13,7 +13,7 @@
 #' * `fst`: \eqn{F_{ST}}{F_ST}, among all populations.
 #' * `fst[<level>]`: among the level's units within their parent; \eqn{F_{CT}}{F_CT} and
 #'   \eqn{F_{SC}}{F_SC} for two levels.
-#' * `fis`: \eqn{F_{IS}}{F_IS}, from diploid genotypes.
+#' * `fis`: \eqn{F_{IS}}{F_IS}, from the genotypes of diploids or polyploids.
 #'
 #' @section The model:
 #' Loci are independent. At each locus, a unit of level \eqn{l} draws its allele frequencies from

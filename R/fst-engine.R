@@ -21,7 +21,7 @@ engine_settings <- function(counts, choices) {
 
 locus_settings <- function(counts, choices, call) {
   list(
-    linkage = linkage_of(counts, choices$blocks, call),
+    linkage = linkage_of(counts, choices$blocks, call), polyploid = has_polyploids(counts),
     focal_columns = if (choices$model != "dirichlet") {
       focal_alleles(counts, choices$focal, call)$column
     }

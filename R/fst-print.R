@@ -136,6 +136,8 @@ difference_note <- function(fit, table) {
     "this model counts one allele of each locus, and measures drift from a root of its own."
   } else if (rows$mean[1] < 0) {
     "a theta cannot be negative."
+  } else if (has_polyploids(fit$counts) && fit$design$f == 0) {
+    "the model takes a polyploid's gene copies as independent, unless `inbreeding` is stated."
   } else {
     paste(
       "the model takes all alleles and populations to have drifted alike, and gives rare alleles",

@@ -18,8 +18,8 @@
 #' hierfstat's where some loci were typed in one region only. A statistic that no locus informs
 #' is `NA`: that of a level with one unit, or those of two levels that coincide.
 #'
-#' * **Diploid genotypes** give `f`, which is \eqn{F_{IS}}{F_IS}. Gene copies of haploids,
-#'   polyploids and half-calls are taken as independent.
+#' * **Genotypes** of any ploidy give `f`, which is \eqn{F_{IS}}{F_IS}: the correlation of two gene
+#'   copies of an individual. Haploids and half-calls count as single copies.
 #' * **Counts alone** get the haploid analysis, with the gene copies of an individual correlated
 #'   by `inbreeding`.
 #' * **Pooled reads** get the expected mean squares of Hivert et al. (2018).
@@ -40,7 +40,7 @@
 #' @param replicates How many draws to take the intervals from; 0 for no intervals.
 #' @inheritParams shared_arguments
 #' @return A data frame with the columns `variable`, `estimate`, `lower` and `upper`. The
-#'   variables are `theta[<level>]`, `theta_II_star` and, with diploid genotypes, `f`. They estimate
+#'   variables are `theta[<level>]`, `theta_II_star` and, with genotypes, `f`. They estimate
 #'   what `fit_fst()` calls `fst[<level>]`, `fst` and `fis`, and not its model's parameters of the
 #'   same names. It has `print()`, `summary()`, `plot()` and `as.data.frame()` methods.
 #' @references
@@ -69,11 +69,13 @@ weir_cockerham <- function(x, strata = NULL, inbreeding = NULL, blocks = NULL, r
   }
   settings <- list(
     hierarchy = hierarchy_of(counts), linkage = linkage_of(counts, blocks, call),
-    inbreeding = inbreeding %||% 0, replicates = replicates
+    inbreeding = inbreeding %||% 0, replicates = replicates,
+    polyploid = is.null(inbreeding) && has_polyploids(counts)
   )
   job <- rs_weir_cockerham(counts, c(settings, control[c("seed", "threads")]))
   found <- await_job(job, "Moment estimates", call)
-  table <- moment_estimates(found$estimates, names(counts$strata), !is.null(counts$genotypes))
+  genotyped <- settings$polyploid || !is.null(counts$genotypes)
+  table <- moment_estimates(found$estimates, names(counts$strata), genotyped)
   limits <- vapply(seq_len(nrow(table)), function(row) {
     if (is.na(table$estimate[row])) c(NA, NA) else interval_of(found$draws[, row], prob)
   }, numeric(2))

@@ -77,7 +77,7 @@ not depend on \code{model}. Each can be negative.
 \item \code{fst}: \eqn{F_{ST}}{F_ST}, among all populations.
 \item \verb{fst[<level>]}: among the level's units within their parent; \eqn{F_{CT}}{F_CT} and
 \eqn{F_{SC}}{F_SC} for two levels.
-\item \code{fis}: \eqn{F_{IS}}{F_IS}, from diploid genotypes.
+\item \code{fis}: \eqn{F_{IS}}{F_IS}, from the genotypes of diploids or polyploids.
 }
 }
 

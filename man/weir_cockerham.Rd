@@ -38,7 +38,7 @@ the cores that the process may use, as its affinity, its container and Slurm set
 }
 \value{
 A data frame with the columns \code{variable}, \code{estimate}, \code{lower} and \code{upper}. The
-variables are \verb{theta[<level>]}, \code{theta_II_star} and, with diploid genotypes, \code{f}. They estimate
+variables are \verb{theta[<level>]}, \code{theta_II_star} and, with genotypes, \code{f}. They estimate
 what \code{fit_fst()} calls \verb{fst[<level>]}, \code{fst} and \code{fis}, and not its model's parameters of the
 same names. It has \code{print()}, \code{summary()}, \code{plot()} and \code{as.data.frame()} methods.
 }
@@ -61,8 +61,8 @@ A locus counts only towards the statistics that it can inform. So the figures di
 hierfstat's where some loci were typed in one region only. A statistic that no locus informs
 is \code{NA}: that of a level with one unit, or those of two levels that coincide.
 \itemize{
-\item \strong{Diploid genotypes} give \code{f}, which is \eqn{F_{IS}}{F_IS}. Gene copies of haploids,
-polyploids and half-calls are taken as independent.
+\item \strong{Genotypes} of any ploidy give \code{f}, which is \eqn{F_{IS}}{F_IS}: the correlation of two gene
+copies of an individual. Haploids and half-calls count as single copies.
 \item \strong{Counts alone} get the haploid analysis, with the gene copies of an individual correlated
 by \code{inbreeding}.
 \item \strong{Pooled reads} get the expected mean squares of Hivert et al. (2018).

@@ -76,7 +76,8 @@ test_that("pools, stated inbreeding and mixed ploidy recover the simulated truth
   dosages <- ifelse(selfed, 2 * draw_binomial(1, own), draw_binomial(ploidy, own))
   table <- data.frame(region = (population - 1) %/% 4, population, ploidy,
                       snp = array(dosages, dim(own)))
-  expect_covered(allele_counts(table, layout = "dosages"), c(0.1, 0.05, 0.145, 0.4))
+  inbreeding <- stats::weighted.mean(0.4 * (ploidy == 2), ploidy * (ploidy - 1))
+  expect_covered(allele_counts(table, layout = "dosages"), c(0.1, 0.05, 0.145, inbreeding))
 })
 
 test_that("dominant markers estimate the theta of their alleles", {
@@ -113,4 +114,41 @@ test_that("linked loci count together", {
   blocks <- tapply(linked$chromosome, linked$locus, min)
   named <- weir_cockerham(linked[1:4], blocks = blocks, seed = 1)
   expect_equal(as.data.frame(named), expected, tolerance = 0.03)
+})
+
+test_that("tetraploids give the estimates of a nested analysis of variance of their gene copies", {
+  withr::local_seed(3)
+  population <- rep(1:3, c(4, 6, 5))
+  dosages <- matrix(sample(0:4, 15 * 6, TRUE, c(3, 1, 1, 1, 3)), 15,
+                    dimnames = list(NULL, paste0("L", 1:6)))
+  individual <- factor(rep(1:15, each = 4))
+  squares <- rowSums(apply(dosages, 2, function(dosage) {
+    copies <- +(rep(1:4, 15) <= dosage[individual])
+    stats::anova(stats::lm(copies ~ factor(population[individual]) + individual))[["Mean Sq"]]
+  }))
+  size <- 4 * (15 - sum(c(4, 6, 5)^2) / 15) / 2
+  parts <- c(-diff(squares) / c(size, 4), squares[3])
+  expected <- c(parts[1] / sum(parts), parts[2] / sum(parts[2:3]))
+
+  counts <- allele_counts(data.frame(pop = population, ploidy = 4, dosages))
+  expect_equal(weir_cockerham(counts, seed = 1)$estimate[2:3], expected)
+  expect_equal(test_differentiation(counts, permutations = 9, seed = 1)$phi, expected[1])
+  expect_equal(fit_fst(counts, seed = 1)$moments$estimate[2:3], expected)
+})
+
+test_that("inbred or wholly heterozygous polyploids of one population have an F_ST near zero", {
+  withr::local_seed(4)
+  ploidy <- sample(c(2, 4, 6), 24, TRUE)
+  shares <- matrix(stats::runif(2 * 800), 2)
+  panels <- list(
+    inbred = apply(shares, 2, function(share) ploidy * stats::rbinom(24, 1, share[1])),
+    `two genomes` = apply(shares, 2, function(share) {
+      stats::rbinom(24, ploidy / 2, share[1]) + stats::rbinom(24, ploidy / 2, share[2])
+    })
+  )
+  for (dosages in panels) {
+    colnames(dosages) <- paste0("L", 1:800)
+    counts <- allele_counts(data.frame(pop = rep(1:4, 6), ploidy, dosages))
+    expect_lt(abs(weir_cockerham(counts, seed = 1)$estimate[1]), 0.01)
+  }
 })

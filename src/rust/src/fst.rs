@@ -16,6 +16,7 @@ use crate::counts::{counts_from_r, sampling_from_r};
 use crate::job::{guard, spawn};
 use crate::linkage::linkage_from_r;
 use crate::relay::{Relay, message_from_r, message_to_r};
+use crate::statistics::survey::polyploids_from_r;
 
 /// `settings` is the value of R's `engine_settings()`.
 fn design_from_r(object: &Fields, settings: &Fields) -> Result<Design> {
@@ -54,6 +55,7 @@ fn data_from_r(object: &Fields, settings: &Fields) -> Result<Data> {
             object,
             settings.optional("inbreeding", Fields::number)?.unwrap_or(0.0),
         )?,
+        polyploids: polyploids_from_r(object, settings)?,
         linkage: linkage_from_r(settings)?,
         focal: focal_from_r(settings)?,
     })

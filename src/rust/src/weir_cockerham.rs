@@ -10,6 +10,7 @@ use crate::convert::{Fields, matrix_to_r};
 use crate::counts::{counts_from_r, hierarchy_from_r, sampling_from_r};
 use crate::job::{guard, spawn};
 use crate::linkage::linkage_from_r;
+use crate::statistics::survey::polyploids_from_r;
 
 #[extendr]
 fn rs_weir_cockerham(object: Robj, settings: Robj) -> Robj {
@@ -18,11 +19,18 @@ fn rs_weir_cockerham(object: Robj, settings: Robj) -> Robj {
         let (counts, linkage) = (counts_from_r(&object)?, linkage_from_r(&settings)?);
         let hierarchy = hierarchy_from_r(&settings, &counts)?;
         let sampling = sampling_from_r(&object, settings.number("inbreeding")?)?;
+        let polyploids = polyploids_from_r(&object, &settings)?;
         let (draws, seed) = (settings.size("replicates")?, settings.seed()?);
         let work = move |monitor: &Monitor| {
             let blocks = Blocks::new(&counts, &linkage);
-            let components =
-                BlockComponents::new(&counts, &hierarchy, (&sampling, true), &blocks, monitor)?;
+            let components = BlockComponents::new(
+                &counts,
+                &hierarchy,
+                (&sampling, true),
+                polyploids.as_ref(),
+                &blocks,
+                monitor,
+            )?;
             let statistics = FStatistics::new(&components, &hierarchy);
             Ok((statistics.draws(draws, &mut stream(seed, &[])), statistics, blocks.linked))
         };

@@ -17,6 +17,11 @@ pub fn individuals_from_r(object: &Fields) -> Result<Option<Individuals>> {
     object.has("calls").then(read).transpose()
 }
 
+/// The genotypes, if the settings say that some are of polyploids.
+pub fn polyploids_from_r(object: &Fields, settings: &Fields) -> Result<Option<Individuals>> {
+    if settings.flag("polyploid")? { individuals_from_r(object) } else { Ok(None) }
+}
+
 /// Starts a job on the data of `object`, with the fields of R's `await_survey()` in `settings`.
 /// `plan` reads any other settings and returns the work.
 pub fn spawn_survey<T, W>(

@@ -16,6 +16,7 @@ use crate::counts::{AlleleCounts, Hierarchy};
 use crate::statistics::blocks::{Blocks, Linkage};
 use crate::statistics::components::Sampling;
 use crate::statistics::f_statistics::BlockComponents;
+use crate::statistics::genotypes::Individuals;
 use crate::{Error, Monitor, Result};
 
 pub type Message = Vec<Array2<f64>>;
@@ -101,6 +102,8 @@ impl Design {
 pub struct Data {
     pub counts: AlleleCounts,
     pub sampling: Sampling,
+    /// The genotypes, if some are of polyploids.
+    pub polyploids: Option<Individuals>,
     pub linkage: Linkage,
     /// For the paper's models, the row of each locus's focal allele if it has one.
     pub focal: Vec<Option<usize>>,
@@ -109,6 +112,7 @@ pub struct Data {
 pub struct Shard<'a> {
     design: &'a Design,
     sampling: Sampling,
+    polyploids: Option<Individuals>,
     pub blocks: Blocks,
     whole: Panel,
     /// Where the model sees the loci otherwise than the F-statistics do.
@@ -119,7 +123,7 @@ pub struct Shard<'a> {
 
 impl<'a> Shard<'a> {
     pub fn new(
-        Data { counts, sampling, linkage, focal }: Data,
+        Data { counts, sampling, polyploids, linkage, focal }: Data,
         design: &'a Design,
     ) -> Result<Self> {
         let blocks = Blocks::new(&counts, &linkage);
@@ -145,7 +149,7 @@ impl<'a> Shard<'a> {
         if design.model.inbreeding == Some(0.0) && whole.counts.genotypes.is_some() {
             reduced.get_or_insert_with(|| whole.clone()).counts.genotypes = None;
         }
-        Ok(Self { design, sampling, blocks, whole, reduced, all_two_allele_loci })
+        Ok(Self { design, sampling, polyploids, blocks, whole, reduced, all_two_allele_loci })
     }
 
     pub fn panel(&self) -> &Panel {
@@ -211,6 +215,7 @@ impl<'a> Shard<'a> {
             &self.whole.counts,
             &self.design.hierarchy,
             (&self.sampling, stated),
+            self.polyploids.as_ref(),
             &self.blocks,
             monitor,
         )?;

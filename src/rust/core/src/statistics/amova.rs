@@ -1,6 +1,6 @@
 //! The table of an analysis of molecular variance, locus by locus, with alleles equally distant.
 
-use super::components::{Anova, VarianceComponents};
+use super::components::VarianceComponents;
 use super::survey::Survey;
 use crate::{Monitor, Result};
 
@@ -24,8 +24,7 @@ pub fn amova(survey: &Survey, monitor: &Monitor) -> Result<Amova> {
     let root = vec![0; counts.populations()];
     let memberships: Vec<_> =
         [root].into_iter().chain((0..depth).map(|at| hierarchy.membership(at))).collect();
-    let (mut anova, mut reader) =
-        (Anova::new(counts, hierarchy, &survey.sampling).calibrated(), survey.reader());
+    let (mut anova, mut reader) = (survey.anova(), survey.reader());
     let [mut sizes, mut carriers] = [0; 2].map(|_| vec![0.0; counts.populations()]);
     for locus in 0..counts.loci() {
         anova.add_locus(locus, &mut table.components);

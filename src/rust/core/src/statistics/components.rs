@@ -9,6 +9,7 @@ use std::ops::{AddAssign, Range};
 
 use ndarray::Array2;
 
+use super::genotypes::CopyPairs;
 use crate::counts::{AlleleCounts, Hierarchy};
 
 /// What the counts are counts of.
@@ -64,6 +65,7 @@ impl AddAssign<&Self> for VarianceComponents {
 pub struct Anova<'a> {
     counts: &'a AlleleCounts,
     sampling: &'a Sampling,
+    copy_pairs: Option<&'a CopyPairs>,
     /// The overall θ that dominant loci are rescaled for.
     theta: f64,
     /// The units of all levels in one list, the root first: each level's range, each one's parent.
@@ -95,6 +97,7 @@ impl<'a> Anova<'a> {
         Self {
             counts,
             sampling,
+            copy_pairs: None,
             theta: 0.0,
             levels,
             parents,
@@ -108,6 +111,12 @@ impl<'a> Anova<'a> {
             units: by_level.clone(),
             variances: by_level,
         }
+    }
+
+    /// Takes the individuals from `copy_pairs`, if given, in place of the tallies of diploids.
+    #[must_use]
+    pub fn of_polyploids(self, copy_pairs: Option<&'a CopyPairs>) -> Self {
+        Self { copy_pairs, ..self }
     }
 
     /// Rescales dominant loci for their own θ, found from some of them by fixed-point iteration.
@@ -134,10 +143,10 @@ impl<'a> Anova<'a> {
         }
         let depth = self.levels.len() - 1;
         let dominant = self.sampling.dominant.get(locus) == Some(&true);
-        let (diploids, heterozygotes) = self.pair_copies(locus, dominant);
-        self.sums[depth + 1] = size - heterozygotes;
-        self.units[depth + 1] = size - diploids;
-        let within_individuals = heterozygotes / diploids.max(1.0);
+        let (freedom, squares) = self.pair_copies(locus, dominant);
+        self.sums[depth + 1] = size - squares;
+        self.units[depth + 1] = size - freedom;
+        let within_individuals = squares / freedom.max(1.0);
         self.solve(within_individuals);
 
         let mut within = self.variances[depth + 1] + within_individuals;
@@ -158,7 +167,7 @@ impl<'a> Anova<'a> {
             if outermost.is_some_and(|level| self.informed[level]) {
                 components.record(depth, among, within);
             }
-            if diploids > 0.0 {
+            if freedom > 0.0 {
                 components.record(depth + 1, self.variances[depth + 1], within_individuals);
             }
         }
@@ -192,13 +201,23 @@ impl<'a> Anova<'a> {
     }
 
     /// Sets each population's expected number of ordered pairs of counts that share an individual
-    /// (or, without genotypes, a gene), and returns the diploids and heterozygotes in all.
+    /// (or, without genotypes, a gene). Returns the degrees of freedom and the sum of squares within
+    /// individuals, which for diploids are their number and that of the heterozygotes.
     fn pair_copies(&mut self, locus: usize, dominant: bool) -> (f64, f64) {
         let populations = self.populations();
         let (sizes, pairs) = (&self.sizes[populations.clone()], &mut self.pairs[populations]);
         let alleles = self.counts.alleles(locus);
         if dominant {
             pairs.copy_from_slice(sizes);
+        } else if let Some(counted) = self.copy_pairs {
+            for ((pairs, size), &own) in pairs.iter_mut().zip(sizes).zip(counted.pairs.row(locus)) {
+                *pairs = size + f64::from(own);
+            }
+            let [individuals, all, differing] =
+                [&counted.individuals, &counted.pairs, &counted.differing]
+                    .map(|table| table.row(locus).iter().map(|&n| f64::from(n)).sum::<f64>());
+            let freedom = self.sizes[0] - individuals;
+            return (freedom, freedom * differing / all.max(1.0));
         } else if let Some(genotypes) = &self.counts.genotypes {
             pairs.iter_mut().zip(sizes).for_each(|(pairs, size)| *pairs = 2.0 * size);
             let mut homozygotes = 0.0;

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::blocks::Blocks;
 use super::components::{Anova, Sampling, VarianceComponents};
+use super::genotypes::Individuals;
 use super::spread::{Spread, effective_blocks, ratio_influence, shifted};
 use crate::counts::{AlleleCounts, Hierarchy};
 use crate::kernels::Stream;
@@ -60,16 +61,21 @@ impl BlockComponents {
         counts: &AlleleCounts,
         hierarchy: &Hierarchy,
         (sampling, stated): (&Sampling, bool),
+        polyploids: Option<&Individuals>,
         blocks: &Blocks,
         monitor: &Monitor,
     ) -> Result<Self> {
+        let pairs =
+            polyploids.map(|all| all.copy_pairs(counts.populations(), monitor)).transpose()?;
         let at_node = |node| Sampling { inbreeding: inbreeding_node(node), ..sampling.clone() };
         let varies = !stated && sampling.dominant.contains(&true);
         let nodes: Vec<_> = (0..INBREEDING_NODES).filter(|_| varies).map(at_node).collect();
         let anovas: Vec<_> = [sampling]
             .into_iter()
             .chain(&nodes)
-            .map(|each| Anova::new(counts, hierarchy, each).calibrated())
+            .map(|each| {
+                Anova::new(counts, hierarchy, each).of_polyploids(pairs.as_ref()).calibrated()
+            })
             .collect();
         let sum_block = |anovas: &mut Vec<Anova>, loci: &Vec<usize>| {
             let mut sums = vec![VarianceComponents::zero(hierarchy.depth()); 1 + INBREEDING_NODES];

@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use super::components::{Sampling, dominance_factor};
+use super::components::{Anova, Sampling, dominance_factor};
 use super::genotypes::CopyPairs;
 use crate::counts::{AlleleCounts, Hierarchy, Table};
 
@@ -206,6 +206,12 @@ impl Survey {
     pub fn reader(&self) -> Reader<'_> {
         let units = |level| Units { per_locus: self.hierarchy.units(level), ..Units::default() };
         Reader { survey: self, levels: (0..self.hierarchy.depth()).map(units).collect() }
+    }
+
+    pub fn anova(&self) -> Anova<'_> {
+        Anova::new(&self.counts, &self.hierarchy, &self.sampling)
+            .of_polyploids(self.copy_pairs.as_ref())
+            .calibrated()
     }
 
     pub fn is_dominant(&self, locus: usize) -> bool {

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::blocks::Place;
-use super::components::{Anova, VarianceComponents};
+use super::components::VarianceComponents;
 use super::survey::{Survey, Units};
 use crate::{Error, Monitor, Result};
 
@@ -44,7 +44,7 @@ pub fn window_estimates(
 ) -> Result<(Vec<Window>, f64)> {
     let placed: Vec<_> = (0..places.len()).filter_map(|at| Some((at, places[at]?))).collect();
     monitor.begin(placed.len() as u64);
-    let anova = Anova::new(&survey.counts, &survey.hierarchy, &survey.sampling).calibrated();
+    let anova = survey.anova();
     let terms_of = |loci: &[(usize, Place)]| {
         let (mut reader, mut anova) = (survey.reader(), anova.clone());
         let terms = |&(locus, place): &(usize, Place)| {
