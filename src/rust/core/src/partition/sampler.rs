@@ -32,6 +32,8 @@ const FAR_SWEEPS: f64 = 0.1;
 
 /// The clusters that a sweep tries to divide or to unite, and the swaps of clusters that it tries.
 const CLUSTER_MOVES: usize = 4;
+/// A partition is worth a swap of its own if one in so many sweeps of the warm-up ended in it.
+const SWEEPS_PER_VISIT: usize = 50;
 
 /// How often a chain was in each kind of state.
 pub(super) struct Tallies {
@@ -99,7 +101,8 @@ pub(super) struct Schedule {
     /// The chance that a sweep reaches beyond neighbours.
     far: f64,
     swaps: Vec<Swap>,
-    /// Those between one clustering and the next.
+    /// Those between one clustering and the next, and between the partitions that the warm-up kept
+    /// coming back to.
     cluster_swaps: Vec<Swap>,
     clusters: Vec<Cluster>,
 }
@@ -120,6 +123,19 @@ impl Schedule {
         let steps = mixture.clusterings.windows(2).filter(|_| moves == Moves::All);
         let cluster_swaps = steps.flat_map(|pair| Swap::between(&pair[0], &pair[1])).collect();
         Self { moves, splits, far, swaps, cluster_swaps, clusters }
+    }
+
+    /// Adds the swaps from the commonest of the `visited` partitions to the other common ones.
+    fn learn(&mut self, mut visited: Vec<Labels>) {
+        visited.sort_unstable();
+        let is_common = |visits: &&[Labels]| SWEEPS_PER_VISIT * visits.len() >= visited.len();
+        let common: Vec<_> =
+            visited.chunk_by(|one, other| one == other).filter(is_common).collect();
+        let Some(commonest) = common.iter().max_by_key(|visits| visits.len()) else { return };
+        let swaps = common.iter().flat_map(|visits| Swap::between(&visits[0], &commonest[0]));
+        self.cluster_swaps.extend(swaps);
+        self.cluster_swaps.sort_unstable();
+        self.cluster_swaps.dedup();
     }
 
     fn sweep<'a, E: Evidence>(
@@ -205,6 +221,7 @@ impl<E: Evidence> Sampler<E> {
     ) -> Result<(Posterior, Convergence)> {
         let sweep_cost = self.mixture.sweep_cost(count_groups(&self.best.labels));
         let most_sweeps = stopping.most_sweeps(sweep_cost * self.chains.len() as f64);
+        self.warm_up(monitor)?;
         loop {
             self.run_round(monitor)?;
             let (posterior, largest_error) = self.sum_up();
@@ -219,19 +236,36 @@ impl<E: Evidence> Sampler<E> {
         }
     }
 
+    fn warm_up(&mut self, monitor: &Monitor) -> Result<()> {
+        monitor.begin((WARM_UP_SWEEPS * self.chains.len()) as u64);
+        let (mixture, schedule) = (&self.mixture, &self.schedule);
+        let walk = |Chain { place, state, rng, .. }: &mut Chain<E>| {
+            let target = &mixture.targets[place.target];
+            let mut walker = Walker { target, state, rng, monitor, temperature: 1.0 };
+            let visit = |_| {
+                schedule.sweep(&mut walker, mixture, place)?;
+                monitor.advance(1).map(|()| walker.state.labels())
+            };
+            (0..WARM_UP_SWEEPS).map(visit).collect()
+        };
+        let visited: Vec<Vec<_>> = self.chains.par_iter_mut().map(walk).collect::<Result<_>>()?;
+        if mixture.targets.len() > 1 && schedule.moves == Moves::All {
+            self.schedule.learn(visited.concat());
+        }
+        self.sweeps = WARM_UP_SWEEPS;
+        Ok(())
+    }
+
     fn run_round(&mut self, monitor: &Monitor) -> Result<()> {
         let held = self.chains[0].batches.len();
         let wanted = BATCHES_AFTER_ROUND.into_iter().find(|&batches| batches > held);
         let wanted = wanted.expect("the last size is never kept");
-        let warm_up = if held == 0 { WARM_UP_SWEEPS } else { 0 };
-        let sweeps = warm_up + (wanted - held) * DRAWS_PER_BATCH * self.thinning;
+        let sweeps = (wanted - held) * DRAWS_PER_BATCH * self.thinning;
         monitor.begin((sweeps * self.chains.len()) as u64);
         let (mixture, schedule, thinning) = (&self.mixture, &self.schedule, self.thinning);
         self.chains.par_iter_mut().try_for_each(|Chain { place, state, rng, batches }| {
             let target = &mixture.targets[place.target];
             let mut walker = Walker { target, state, rng, monitor, temperature: 1.0 };
-            (0..warm_up).try_for_each(|_| schedule.sweep(&mut walker, mixture, place))?;
-            monitor.advance(warm_up as u64)?;
             while batches.len() < wanted {
                 batches.push(run_batch(&mut walker, mixture, place, schedule, thinning)?);
             }
