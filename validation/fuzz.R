@@ -6,7 +6,7 @@
 # The parsers take turns, and each turn is added to validation/fuzz/target/tally.txt, so a run can
 # be stopped and taken up again, or shared among processes. With 0 seconds it only prints the tally.
 # Delete a parser's lines when its logic changes. The corpus and any failing input are kept beside
-# the tally.
+# the tally. Each input is written to a file, so set TMPDIR to a folder in memory, such as /dev/shm.
 
 source("bench/tools.R")
 source("tests/testthat/helper-formats.R")
